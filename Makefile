@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: serve test test-spark test-system lint bench bench-all load spec constraints
+
+serve: $(VENV)/.service
+	$(BIN)/foldwise serve
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+test-spark: $(VENV)/.spark  # needs Java 17 or later
+	$(BIN)/pytest -m spark
+
+test-system: $(VENV)/.dev  # needs nginx and Chromium
+	$(BIN)/pytest -m system
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.designs
+	$(BIN)/python -m benchmarks.balance $(DATA)
+
+bench-all: bench
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.matrix
+	$(BIN)/python -m benchmarks.intervals
+	$(BIN)/python -m benchmarks.warehouse
+
+load: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.load
+
+spec: $(VENV)/.service
+	$(BIN)/python -m foldwise.server.spec > openapi/openapi.json
+
+constraints: $(VENV)/.spark  # records what is installed; upgrade packages in the venv first
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	touch $@
+
+$(VENV)/.spark: $(VENV)/.dev
+	$(INSTALL) '.[dev,spark]'
+	touch $@

@@ -1,0 +1,125 @@
+"""Groups into folds: the entry point of the optimiser."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Literal
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
+from foldwise.balance.problem import Listing, Problem, Score
+from foldwise.balance.search import Search, greedy, heaviest_first, signature
+
+Method = Literal["size", "greedy", "count", "random"]
+
+_TRIES = 8  # failures in a row after which no further partition is thought to exist
+
+
+def assign(problem: Problem, method: Method, seed: int, n_repeats: int = 1, effort: float = 1) -> list[Ints]:
+    """Up to `n_repeats` different partitions that are balanced alike, each as a fold for every group."""
+    found: list[Ints] = []
+    taboo: list[np.uint64] = []
+    first, failures = None, 0
+    for folds, score in _candidates(problem, method, seed, taboo, effort):
+        if n_repeats == 1:
+            return [folds]
+        first = first or score
+        mark = signature(folds, problem.n_folds)
+        if mark not in taboo and _alike(problem, score, first):
+            found.append(folds)
+            taboo.append(mark)
+            failures = 0
+        else:
+            failures += 1
+        if len(found) == n_repeats or failures == (_TRIES if method in ("size", "count") else 8 * _TRIES):
+            break
+    return found
+
+
+def _alike(problem: Problem, score: Score, first: Score) -> bool:
+    """Whether an imbalance is within 5% of the first one's, or within 0.02 of it."""
+    cells = problem.n_folds * problem.table.n_counts
+    this, best = (score.energy / cells) ** 0.5, (first.energy / cells) ** 0.5
+    return bool(score.missing <= first.missing and this <= max(1.05 * best, best + 0.02))
+
+
+def _candidates(
+    problem: Problem, method: Method, seed: int, taboo: list[np.uint64], effort: float
+) -> Iterator[tuple[Ints, Score]]:
+    quotas = _quotas(problem) if method in ("count", "random") else None
+    widest = np.inf  # evening out sizes must not widen the gap between the largest fold and the smallest
+    for attempt in count():
+        draw = seed + (attempt << 40) * 0x9E3779
+        if method == "random":
+            assert quotas is not None
+            yield _deal(problem, quotas, draw), Score(0, 0.0)
+            continue
+        order = heaviest_first(problem, draw, shaken=attempt > 0 and method != "greedy")
+        search = Search(problem, order, quotas, draw, taboo)
+        start = search.folds.copy(), search.score
+        if attempt == 0 and problem.table.n_columns == 1 and problem.even:
+            widest = float(np.ptp(search.loads))
+        if method == "greedy" or (attempt == 0 and search.finished):
+            yield start
+        elif problem.listing is not None:
+            yield from _ranked(problem, problem.listing, quotas, widest, draw, taboo)
+            return
+        else:
+            search.run(effort)
+            if np.ptp(search.loads[:, 0]) <= widest:
+                yield search.folds, search.score
+            else:
+                folds, loads = greedy(problem, heaviest_first(problem, draw, shaken=False), quotas)
+                yield folds, problem.score(loads)
+
+
+def _ranked(
+    problem: Problem, listing: Listing, quotas: Ints | None, widest: float, seed: int, taboo: list[np.uint64]
+) -> Iterator[tuple[Ints, Score]]:
+    """The listed partitions, best first."""
+    allowed = listing.spread <= widest
+    interchangeable = problem.even and problem.pinned is None
+    if quotas is not None:
+        taken = (listing.folds[:, problem.free, None] == np.arange(problem.n_folds)).sum(axis=1)
+        allowed &= (np.sort(taken) == np.sort(quotas) if interchangeable else taken == quotas).all(axis=1)
+    ties = random_keys(len(allowed), seed, 6)
+    order = np.lexsort((ties, listing.energy.astype(np.float32), listing.missing))
+    numbers: Ints = np.arange(problem.n_folds)
+    if interchangeable:
+        numbers = order_by_high_bits(random_keys(problem.n_folds, seed, 7))
+    for index in order[allowed[order]]:
+        folds = numbers[listing.folds[index]]
+        if not taboo or signature(folds, problem.n_folds) not in taboo:
+            yield folds, Score(int(listing.missing[index]), float(listing.energy[index]))
+
+
+def _deal(problem: Problem, quotas: Ints, seed: int) -> Ints:
+    """Shuffle the free groups and deal them in turn, until each fold has its quota."""
+    seats = np.repeat(np.arange(problem.n_folds), quotas)
+    turns = np.arange(len(seats)) - np.repeat(np.cumsum(quotas) - quotas, quotas)
+    folds = problem.unplaced()
+    shuffled = problem.free[order_by_high_bits(random_keys(len(seats), seed, 1))]
+    folds[shuffled] = seats[np.argsort(turns, kind="stable")]
+    return folds
+
+
+def _quotas(problem: Problem) -> Ints:
+    """How many free groups each fold takes, so that it ends with its share of all groups, and at least one."""
+    pinned = np.bincount(problem.unplaced() + 1, minlength=problem.n_folds + 1)[1:]
+    floors = np.maximum(pinned, 1)
+    open_folds = np.ones(problem.n_folds, bool)
+    while True:
+        seats = floors.copy()
+        left = problem.table.n_groups - int(floors[~open_folds].sum())
+        seats[open_folds] = _largest_remainder(left, problem.shares[open_folds])
+        if (seats >= floors).all():
+            quotas: Ints = seats - pinned
+            return quotas
+        open_folds &= seats >= floors
+
+
+def _largest_remainder(total: int, shares: Floats) -> Ints:
+    due = np.round(total * shares / shares.sum(), 9)
+    seats = np.floor(due).astype(np.int64)
+    seats[np.argsort(np.round(seats - due, 9), kind="stable")[: total - seats.sum()]] += 1
+    return seats

@@ -1,0 +1,373 @@
+"""The compiled loops. They share a file because numba's cache does not notice changes in other files.
+
+They use only exactly rounded arithmetic and their own random numbers, so every machine gets the same folds.
+Nothing here checks bounds. The energy is the sum over folds and columns of
+`(load * scale / share - goal) ** 2`, where the goal is 1 for a count column and 0 for a drift.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from foldwise.arrays import Floats, Ints, Keys
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+EMPTY_FOLD = 1 << 40  # counts as this many missing classes
+
+
+def compiled(function: Kernel) -> Kernel:
+    try:
+        return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    except RuntimeError:  # numba found no writable cache directory
+        return cast(Kernel, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+@compiled
+def _mix(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@compiled
+def _uniform(state: Keys) -> float:
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    return float(_mix(state[0]) >> np.uint64(11)) / 9007199254740992.0
+
+
+@compiled
+def _key(group: int) -> np.uint64:
+    return _mix(np.uint64(group + 1) * np.uint64(0x9E3779B97F4A7C15))
+
+
+@compiled
+def fold_marks(folds: Ints, n_folds: int) -> Keys:
+    """A hash of each fold's set of groups, which a move can update."""
+    marks = np.zeros(n_folds, np.uint64)
+    for group in range(len(folds)):
+        marks[folds[group]] ^= _key(group)
+    return marks
+
+
+@compiled
+def signature(marks: Keys) -> np.uint64:
+    """A hash of a partition, whatever its folds' numbers."""
+    total = np.uint64(0)
+    for mark in marks:
+        total += _mix(mark)
+    return total
+
+
+@compiled
+def _lighter(loads: Floats, fold: int, other: int) -> bool:
+    return bool(loads[fold] < loads[other] or (loads[fold] == loads[other] and fold < other))
+
+
+@compiled
+def fill_lightest(sizes: Floats, order: Ints, loads: Floats, heap: Ints, room: Ints, folds: Ints) -> None:
+    """Put each group into the lightest fold with room. `heap` starts as the folds with room, lightest first."""
+    count = len(heap)
+    for group in order:
+        fold = heap[0]
+        folds[group] = fold
+        loads[fold] += sizes[group]
+        room[fold] -= 1
+        if room[fold] == 0:
+            count -= 1
+            fold = heap[count]
+        at = 0
+        while 2 * at + 1 < count:
+            child = 2 * at + 1
+            if child + 1 < count and _lighter(loads, heap[child + 1], heap[child]):
+                child += 1
+            if not _lighter(loads, heap[child], fold):
+                break
+            heap[at] = heap[child]
+            at = child
+        heap[at] = fold
+
+
+@compiled
+def fill_best(
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    scales: Floats,
+    n_counts: int,
+    shares: Floats,
+    order: Ints,
+    loads: Floats,
+    room: Ints,
+    folds: Ints,
+) -> None:
+    """Put each group where it adds most missing classes and then least excess. `loads` is columns x folds.
+
+    Dividing by the share once, not twice, gives small parts their due of both large and small groups.
+    """
+    n_folds = len(shares)
+    cost = np.zeros(n_folds)
+    gain = np.zeros(n_folds, np.int64)
+    lacking = np.zeros(len(scales), np.int64)
+    for column in range(n_counts):
+        for fold in range(n_folds):
+            lacking[column] += loads[column, fold] == 0
+    for group in order:
+        for fold in range(n_folds):
+            cost[fold] = 0.0
+            gain[fold] = 0
+        for entry in range(starts[group], starts[group + 1]):
+            column, value = columns[entry], values[entry]
+            pull = value * scales[column] * scales[column]
+            for fold in range(n_folds):
+                cost[fold] += pull * (loads[column, fold] + 0.5 * value)
+            if lacking[column]:
+                for fold in range(n_folds):
+                    gain[fold] += (loads[column, fold] == 0) * (1 if column else EMPTY_FOLD)
+        best, most, least = 0, -1, 0.0
+        for fold in range(n_folds):
+            excess = cost[fold] / shares[fold]
+            if room[fold] and (gain[fold] > most or (gain[fold] == most and excess < least)):
+                best, most, least = fold, gain[fold], excess
+        folds[group] = best
+        room[best] -= 1
+        for entry in range(starts[group], starts[group + 1]):
+            column = columns[entry]
+            if lacking[column] and loads[column, best] == 0:
+                lacking[column] -= 1
+            loads[column, best] += values[entry]
+
+
+@compiled
+def _shift(
+    starts: Ints, columns: Ints, values: Floats, n_counts: int, loads: Floats, group: int, source: int, target: int
+) -> int:
+    """Move a group's load between folds, and return the change in missing classes."""
+    change = 0
+    for entry in range(starts[group], starts[group + 1]):
+        column = columns[entry]
+        opened = loads[target, column] == 0
+        loads[source, column] -= values[entry]
+        loads[target, column] += values[entry]
+        if column < n_counts:
+            change += (int(loads[source, column] == 0) - int(opened)) * (1 if column else EMPTY_FOLD)
+    return change
+
+
+@compiled
+def _products(starts: Ints, columns: Ints, values: Floats, scales: Floats, pool: Ints) -> Floats:
+    """The dot product of each pair of pooled groups."""
+    size = len(pool)
+    slots = np.full(len(scales), -1)
+    used = 0
+    for group in pool:
+        for entry in range(starts[group], starts[group + 1]):
+            if slots[columns[entry]] < 0:
+                slots[columns[entry]] = used
+                used += 1
+    dense = np.zeros((used, size))
+    for member in range(size):
+        for entry in range(starts[pool[member]], starts[pool[member] + 1]):
+            dense[slots[columns[entry]], member] = values[entry] * scales[columns[entry]]
+    products = np.zeros((size, size))
+    for member in range(size):
+        for entry in range(starts[pool[member]], starts[pool[member] + 1]):
+            slot = slots[columns[entry]]
+            value = dense[slot, member]
+            for other in range(size):
+                products[member, other] += value * dense[slot, other]
+    return products
+
+
+@compiled
+def anneal(
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    scales: Floats,
+    n_counts: int,
+    shares: Floats,
+    loads: Floats,
+    pool: Ints,
+    places: Ints,
+    may_move: bool,
+    wanted: int,
+    enough: float,
+    steps: int,
+    rate: float,
+    rate_decay: float,
+    marks: Keys,
+    taboo: Keys,
+    state: Keys,
+) -> None:
+    """Rearrange the groups of `pool`, and leave in `places` the best arrangement seen that is not taboo.
+
+    A step takes one group and weighs every move and swap of it, each in constant time, from dot products. No
+    step loses a class from a fold. The temperature is steered so that a falling share of steps (`rate`) go uphill,
+    which suits any scale of table. It stops early once `wanted` missing classes and `enough` energy are shed.
+    """
+    size, n_folds = len(pool), len(shares)
+    products = _products(starts, columns, values, scales, pool)
+    norms = np.empty(size)
+    stiffness = np.empty(n_folds)
+    pulls = np.zeros((n_folds, size))  # half the slope of the energy, as a group enters a fold
+    for fold in range(n_folds):
+        stiffness[fold] = 0.5 / (shares[fold] * shares[fold])
+        for member in range(size):
+            for entry in range(starts[pool[member]], starts[pool[member] + 1]):
+                column = columns[entry]
+                error = loads[fold, column] * scales[column] / shares[fold] - (column < n_counts)
+                pulls[fold, member] += values[entry] * scales[column] * error / shares[fold]
+    place = places.copy()
+    leave = np.empty(size)  # half the change of energy, as a group leaves its fold
+    firm = np.empty(size)
+    temperature = 0.0
+    for member in range(size):
+        norms[member] = products[member, member]
+        firm[member] = stiffness[place[member]]
+        leave[member] = firm[member] * norms[member] - pulls[place[member], member]
+        temperature += size / (norms[member] * firm[member])
+    temperature = size * size / temperature
+    enter = np.empty(n_folds)
+    energy, missing = 0.0, 0
+    best_energy, best_missing = 0.0, 0
+    for banned in taboo:
+        if banned == signature(marks):
+            best_missing = EMPTY_FOLD
+    one = 0
+    rests_until = np.zeros(size, np.int64)  # keeps a swap from being undone at once
+    moves = 0
+    for _ in range(steps):
+        one = one + 1 if one + 1 < size else 0
+        source = place[one]
+        mantissa, exponent = math.frexp(1.0 - _uniform(state))
+        allowed = temperature * (2.0 - 2.0 * mantissa - exponent)  # about -log2 of the draw
+        rate *= rate_decay
+        temperature *= 1.0 + 0.05 * rate
+        for fold in range(n_folds):
+            enter[fold] = leave[one] + pulls[fold, one] + stiffness[fold] * norms[one]
+        enter[source] = np.inf
+
+        # Candidates: `other` below `size` is a swap, and from there on a move to fold `other - size`.
+        span = size + n_folds if may_move else size
+        other, change = -1, allowed
+        own_firm, own_norm, own_pulls, own_products = firm[one], norms[one], pulls[source], products[one]
+        for member in range(size):
+            delta = (
+                enter[place[member]]
+                + (leave[member] + own_pulls[member] + own_firm * norms[member])
+                - 2.0 * (own_firm + firm[member]) * own_products[member]
+            )
+            if delta < change and own_norm + norms[member] > 2.000000000001 * own_products[member]:  # not twins
+                rested = max(rests_until[member], rests_until[one]) <= moves
+                if rested or energy + 2.0 * delta < best_energy - 1e-9 * temperature:
+                    other, change = member, delta
+        for fold in range(span - size):
+            if enter[fold] < change:
+                other, change = size + fold, enter[fold]
+        if missing > -wanted and (other < 0 or _uniform(state) < 0.5):
+            other = int(_uniform(state) * span)  # classes are missing: try any candidate, whatever its energy
+        if other < 0:
+            continue
+        swap = other < size
+        target = place[other] if swap else other - size
+        if target == source:
+            continue
+        change = enter[target]
+        lost = _shift(starts, columns, values, n_counts, loads, pool[one], source, target)
+        if swap:
+            change += leave[other] + own_pulls[other] + own_firm * norms[other]
+            change -= 2.0 * (own_firm + firm[other]) * own_products[other]
+            lost += _shift(starts, columns, values, n_counts, loads, pool[other], target, source)
+        if lost > 0 or (lost == 0 and change >= allowed):
+            _shift(starts, columns, values, n_counts, loads, pool[one], target, source)
+            if swap:
+                _shift(starts, columns, values, n_counts, loads, pool[other], source, target)
+            continue
+
+        mark = _key(pool[one])
+        moves += 1
+        rests_until[one] = rests_until[other if swap else one] = moves + 3
+        place[one], firm[one] = target, stiffness[target]
+        if swap:
+            mark ^= _key(pool[other])
+            place[other], firm[other] = source, stiffness[source]
+        marks[source] ^= mark
+        marks[target] ^= mark
+        partner, weight = (products[other], 1.0) if swap else (own_products, 0.0)
+        source_step, target_step = 2.0 * stiffness[source], 2.0 * stiffness[target]
+        target_pulls = pulls[target]
+        for member in range(size):
+            moved = own_products[member] - weight * partner[member]
+            own_pulls[member] -= source_step * moved
+            target_pulls[member] += target_step * moved
+        for member in range(size):
+            leave[member] = firm[member] * norms[member] - pulls[place[member], member]
+        if change > 1e-6 * temperature:
+            temperature *= 0.95
+        energy += 2.0 * change
+        missing += lost
+        if missing < best_missing or (missing == best_missing and energy < best_energy):
+            fresh = True
+            for banned in taboo:
+                fresh = fresh and banned != signature(marks)
+            if fresh:
+                best_energy, best_missing = energy, missing
+                for member in range(size):
+                    places[member] = place[member]
+                if missing <= -wanted and energy <= -enough:
+                    return
+
+
+@compiled
+def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> float:
+    """A lower bound on one column's energy, when each fold holds whole units and at least its floor.
+
+    This is the Lagrangian dual: valid at any price of a unit, and exact at the price that the bisection finds.
+    """
+    low, high = -2.0 / (total * shares.min()), 4.0 * unit / (total * shares.min()) ** 2
+    best = 0.0
+    for _ in range(64):
+        price = 0.5 * (low + high)
+        energy, held = 0.0, 0.0
+        for fold in range(len(shares)):
+            due = total * shares[fold]
+            load = max(floors[fold], unit * np.floor((due + 0.5 * price * due * due) / unit + 0.5))
+            energy += (load / due - 1.0) ** 2
+            held += load
+        best = max(best, energy + price * (total - held))
+        if held == total:
+            break
+        if held < total:
+            low = price
+        else:
+            high = price
+    return best
+
+
+@compiled
+def column_profiles(columns: Ints, values: Floats, n_counts: int, depth: int) -> tuple[Floats, Floats]:
+    """Each count column's `depth` largest entries (as a heap), and the common divisor of all its entries."""
+    largest = np.zeros((n_counts, depth))
+    units = np.zeros(n_counts)
+    for entry in range(len(columns)):
+        column, value = columns[entry], values[entry]
+        if column >= n_counts:
+            continue
+        if units[column] != 1.0:
+            units[column] = math.gcd(int(units[column]), int(value))
+        if value > largest[column, 0]:
+            at = 0
+            while 2 * at + 1 < depth:
+                child = 2 * at + 1
+                if child + 1 < depth and largest[column, child + 1] < largest[column, child]:
+                    child += 1
+                if largest[column, child] >= value:
+                    break
+                largest[column, at] = largest[column, child]
+                at = child
+            largest[column, at] = value
+    return largest, units

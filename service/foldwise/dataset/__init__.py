@@ -1,0 +1,1 @@
+"""Columns in, a validated Dataset out: ids, labels, times and links."""

@@ -1,0 +1,171 @@
+"""Ids become dense codes, in an order that depends on their text alone: shorter first, then by bytes.
+
+That order is the numeric one for whole numbers, so they need not be turned into text.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Ints, Mask, renumber
+from foldwise.dataset.columns import MIXED, Column, as_text, holds_any, mask_of, to_values
+
+_SPACE = " \t\n\r\v\f\u200b\ufeff"
+_WHOLE_WITH_POINT = r"^(?:(-?[1-9]\d*)|-?(0))\.0+$"
+_SCIENTIFIC = r"^-?[1-9](\.\d+)?[eE][-+]\d\d\d?$"  # how spreadsheets and R write large or small numbers
+
+
+@dataclass(frozen=True)
+class Ids:
+    """`codes` has `count` for a row with no id. `sent[spellings]` is the column as it came."""
+
+    name: str
+    codes: Ints
+    canonical: pa.Array
+    spellings: Ints
+    sent: pa.Array
+    normalized: bool
+    has_missing: bool = False
+    merged: tuple[int, ...] = ()  # codes that several different ids were folded into
+
+    @property
+    def count(self) -> int:
+        return len(self.canonical)
+
+    @property
+    def texts(self) -> pa.Array:
+        """The text by which each code's id is compared."""
+        return self.canonical.cast(pa.large_string())
+
+    def values(self, rows: Ints) -> list[Any]:
+        return to_values(self.sent.take(self.spellings[rows]))
+
+    def take(self, rows: Ints) -> "Ids":
+        codes, used = renumber(self.codes.take(rows), self.count + 1)
+        spellings = codes if self.spellings is self.codes else self.spellings.take(rows)
+        named = used[used < self.count]
+        sent = self.sent.take(used) if self.spellings is self.codes else self.sent
+        return Ids(
+            self.name, codes, self.canonical.take(named), spellings, sent, self.normalized, len(named) < len(used)
+        )
+
+
+def read_ids(column: Column, *, normalize: bool) -> Ids:
+    """With `normalize`, ids that differ only in case, surrounding space or Unicode form get one code."""
+    if (
+        column.positions is None
+        and (span := _natural_span(column.values))
+        and span[1] - span[0] <= 4 * len(column.values)
+    ):
+        numbers = column.values.to_numpy()
+        codes, used = renumber(
+            (numbers - span[0] if span[0] else numbers).astype(np.intp, copy=False), span[1] - span[0] + 1
+        )
+        distinct = pa.array(used.astype(numbers.dtype) + span[0])
+        return Ids(column.name, codes, distinct, codes, distinct, normalize)
+    column = column.distinct().flat()
+    assert column.positions is not None
+    if _natural_span(column.values):
+        distinct, ranks = np.unique(column.values.to_numpy(), return_inverse=True)
+        return Ids(column.name, column.spread(ranks), pa.array(distinct), column.positions, column.values, normalize)
+    exact = _plain_numbers(column, _spell(column))
+    texts = exact
+    if normalize and not (folded := _fold(exact)).equals(exact):
+        texts = _plain_numbers(column, folded)
+    ranks, canonical = _rank(texts)
+    merged: tuple[int, ...] = ()
+    if texts is not exact and len(canonical) < len(texts):
+        _, first = np.unique(exact.dictionary_encode("encode").indices.to_numpy(), return_index=True)
+        merged = tuple(np.flatnonzero(np.bincount(ranks[first])[: len(canonical)] > 1).tolist())
+    has_missing = bool((ranks == len(canonical)).any())
+    return Ids(
+        column.name, column.spread(ranks), canonical, column.positions, column.values, normalize, has_missing, merged
+    )
+
+
+def _natural_span(values: pa.Array) -> tuple[int, int] | None:
+    """The least and greatest value, if all are integers and none is negative."""
+    if not pa.types.is_integer(values.type) or values.null_count or not len(values):
+        return None
+    numbers = values.to_numpy()
+    least = int(numbers.min())
+    return (least, int(numbers.max())) if least >= 0 else None
+
+
+def _spell(column: Column) -> pa.Array:
+    """Each value as text; null for NaN."""
+    values = column.values
+    if values.type == MIXED:
+        sent = to_values(values)
+        _refuse_inexact(column, np.array([isinstance(value, float) and abs(value) >= 2**53 for value in sent]))
+        return pa.array([None if value is None else _spell_value(value) for value in sent], pa.large_string())
+    if pa.types.is_floating(values.type):
+        numbers = values.to_numpy(zero_copy_only=False)
+        _refuse_inexact(column, np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1))
+        whole = numbers == np.floor(numbers)
+        texts = pa.array(np.where(whole, numbers, 0).astype(np.int64), mask=~whole).cast(pa.string())
+        fractions = ~whole & ~np.isnan(numbers)
+        spelled = pa.array([repr(float(str(number))) for number in numbers[fractions]], pa.string())
+        return pc.replace_with_mask(texts, fractions, spelled)
+    return as_text(values)
+
+
+def _spell_value(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _refuse_inexact(column: Column, inexact: Mask) -> None:
+    if inexact.any():
+        remedy = "Digits may be lost already, so different ids could look alike. Send these ids as integers or text."
+        column.refuse("inexact_id", inexact, "a floating-point id that is too large to be exact", remedy)
+
+
+def _plain_numbers(column: Column, texts: pa.Array) -> pa.Array:
+    """Write `7.0` as `7` and `1e+05` as `100000`."""
+    if holds_any(texts, b"."):
+        texts = pc.replace_substring_regex(texts, _WHOLE_WITH_POINT, r"\1\2")
+    short = mask_of(pc.less(pc.binary_length(texts), 26))
+    if holds_any(texts, b"eE") and holds_any(texts, b"+-") and short.any():
+        scientific = mask_of(pc.match_substring_regex(texts, _SCIENTIFIC))
+        if scientific.any():
+            inexact = scientific.copy()
+            inexact[scientific] = np.abs(texts.filter(scientific).cast(pa.float64()).to_numpy()) >= 2**53
+            _refuse_inexact(column, inexact)
+            texts = _rewrite(texts, scientific, lambda text: _spell_value(float(text)))
+    return texts
+
+
+def _fold(texts: pa.Array) -> pa.Array:
+    folded = pc.ascii_trim_whitespace(pc.ascii_lower(texts))
+    return _rewrite(folded, mask_of(pc.invert(pc.string_is_ascii(folded))), _fold_unicode)
+
+
+def _fold_unicode(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold()).strip().strip(_SPACE)
+
+
+def _rewrite(texts: pa.Array, chosen: Mask, change: Callable[[str], str]) -> pa.Array:
+    if not chosen.any():
+        return texts
+    return pc.replace_with_mask(texts, chosen, pa.array(map(change, texts.filter(chosen).to_pylist()), texts.type))
+
+
+def _rank(texts: pa.Array) -> tuple[Ints, pa.Array]:
+    """Each text's place among the distinct texts, and those texts. Blanks and nulls come after them all."""
+    lengths = pc.fill_null(pc.binary_length(texts), 0).to_numpy()
+    order = pc.sort_indices(texts).to_numpy().view(np.int64)
+    order = order[((lengths > 0) & ~mask_of(pc.utf8_is_space(texts)))[order]]
+    order = order[np.argsort(lengths[order], kind="stable")]
+    ordered = texts.take(order)
+    fresh = np.ones(len(order), bool)
+    fresh[1:] = mask_of(pc.not_equal(ordered[1:], ordered[:-1]))
+    ranks = np.full(len(texts), np.count_nonzero(fresh))
+    ranks[order] = np.cumsum(fresh) - 1
+    return ranks, ordered if fresh.all() else ordered.filter(fresh)

@@ -1,0 +1,200 @@
+"""Labels: classes (one or several per row) or numbers, and the strata by which each is balanced."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.arrays import Floats, Ints, Mask, count_reached, cumulate, renumber, run_starts, summable
+from foldwise.dataset.columns import (
+    MIXED,
+    Column,
+    as_text,
+    from_values,
+    holds_any,
+    is_list,
+    is_number,
+    is_text,
+    mask_of,
+    to_values,
+)
+from foldwise.dataset.ids import read_ids
+from foldwise.dataset.numbers import read_floats, trimmed, try_numbers
+from foldwise.errors import InvalidRequestError
+from foldwise.options import DatasetOptions
+
+_DRIFT_WEIGHT = 3.0  # of a fold's standardised mean, against the relative error of one bin
+_LEVELS = 2.0**20  # a numeric label is rounded to this many steps, so that its sums are exact
+
+
+@dataclass(frozen=True)
+class Strata:
+    """A code per entry. An entry is a row, unless `rows` says which row each belongs to."""
+
+    codes: Ints
+    count: int
+    rows: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    name: str
+    entries: Strata
+    texts: pa.Array  # one per class; null for the class of missing labels
+    n_rows: int
+    integers: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "class" if self.entries.rows is None else "multilabel"
+
+    @property
+    def n_missing(self) -> int:
+        return int(np.count_nonzero(self.entries.codes == self.entries.count - 1)) if self.texts.null_count else 0
+
+    def strata(self, n_bins: int) -> Strata:
+        return self.entries
+
+    def take(self, rows: Ints, weights: Floats | None) -> "Classes":
+        kept, owners = rows, None
+        if self.entries.rows is not None:
+            place = np.full(self.n_rows, -1)
+            place[rows] = np.arange(len(rows))
+            kept = np.flatnonzero(place[self.entries.rows] >= 0)
+            owners = place[self.entries.rows[kept]]
+        codes, used = renumber(self.entries.codes.take(kept), self.entries.count)
+        return replace(self, entries=Strata(codes, len(used), owners), texts=self.texts.take(used), n_rows=len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """A numeric label; NaN is a missing one."""
+
+    name: str
+    values: Floats
+    weights: Floats | None
+    kind = "numeric"
+    _binned: dict[int, Strata] = field(default_factory=dict)
+
+    @cached_property
+    def known(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    @property
+    def n_missing(self) -> int:
+        return len(self.values) - int(np.count_nonzero(self.known))
+
+    @cached_property
+    def known_weights(self) -> Floats | None:
+        """Each row's weight, with 0 for a missing label; None if all are 1."""
+        if not self.n_missing:
+            return self.weights
+        return np.where(self.known, 1.0 if self.weights is None else self.weights, 0.0)
+
+    @cached_property
+    def filled(self) -> Floats:
+        return np.where(self.known, self.values, 0.0) if self.n_missing else self.values
+
+    @cached_property
+    def _distribution(self) -> tuple[Floats, Floats]:
+        known: Any = self.known if self.n_missing else slice(None)
+        return cumulate(self.values[known], None if self.weights is None else self.weights[known])
+
+    def strata(self, n_bins: int) -> Strata:
+        """Quantile bins; equal values share a bin, and missing ones have the last."""
+        if n_bins not in self._binned:
+            distinct, below = self._distribution
+            middles = (below[:-1] + below[1:]) / 2
+            firsts = np.unique(np.searchsorted(middles, below[-1] * np.arange(1, n_bins) / n_bins))
+            edges = distinct[firsts[(firsts > 0) & (firsts < len(distinct))]]
+            codes = count_reached(self.values, edges)
+            count = len(edges) + bool(len(distinct))
+            codes[~self.known] = count
+            self._binned[n_bins] = Strata(codes, count + bool(self.n_missing))
+        return self._binned[n_bins]
+
+    def drift(self, groups: Ints, n_groups: int) -> Floats:
+        """Each group's pull on the mean of its fold, in standard deviations."""
+        distinct, below = self._distribution
+        if len(distinct) < 2:
+            return np.zeros(n_groups)
+        low, width, total = distinct[0], distinct[-1] - distinct[0], below[-1]
+        steps = np.rint((distinct - low) / width * _LEVELS)
+        shares = np.diff(below) / total
+        mean = (steps * shares).sum()
+        deviation = np.sqrt((np.square(steps - mean) * shares).sum())
+        levels = np.rint((self.filled - low) / width * _LEVELS)
+        weights = self.known_weights
+        amounts, unit = summable(levels if weights is None else np.abs(levels * weights))
+        excess = np.bincount(groups, amounts, n_groups) * unit - mean * np.bincount(groups, weights, n_groups)
+        return np.asarray(excess * (_DRIFT_WEIGHT / (deviation * total)))
+
+    def take(self, rows: Ints, weights: Floats | None) -> "Measures":
+        return Measures(self.name, self.values.take(rows), weights)
+
+
+Label = Classes | Measures
+
+
+def read_label(column: Column, options: DatasetOptions, weights: Floats | None, n_rows: int) -> Label:
+    column = _as_lists(column, options.label_separator)
+    if is_list(column.values):
+        if options.label_kind == "numeric":
+            detail = f"{column.title} has several classes per row, so it is not numeric. Leave out `label_kind`."
+            raise InvalidRequestError("invalid_option", "label_kind", detail)
+        return _read_multilabel(column, n_rows)
+    if options.label_kind == "numeric":
+        return Measures(column.name, column.spread(read_floats(column, options.decimal)), weights)
+    if not is_number(column.values):
+        column = column.distinct()
+    if options.label_kind == "auto" and (numbers := try_numbers(column, options.decimal)) is not None:
+        if pa.types.is_floating(numbers.type) and pc.any(pc.less(pc.floor(numbers), numbers)).as_py():
+            values = read_floats(replace(column, values=numbers), None)
+            return Measures(column.name, column.spread(values), weights)
+        if is_text(column.values) and holds_any(column.values, b","):
+            column = replace(column, values=numbers)
+        return replace(_read_classes(column, n_rows), integers=True)
+    return _read_classes(column, n_rows)
+
+
+def _read_classes(column: Column, n_rows: int) -> Classes:
+    ids = read_ids(column, normalize=False)
+    texts = pa.concat_arrays([ids.texts, pa.nulls(int(ids.has_missing), pa.large_string())])
+    return Classes(column.name, Strata(ids.codes, len(texts), column.owners), texts, n_rows)
+
+
+def _as_lists(column: Column, separator: str | None) -> Column:
+    """Cut text at the separator, and wrap the single classes of a column that also has lists."""
+    if column.values.type == MIXED and any(isinstance(value, list) for value in to_values(column.values)):
+        rows = [row if row is None or isinstance(row, list) else [row] for row in to_values(column.values)]
+        if not any(isinstance(item, list) for row in rows for item in row or ()):
+            return replace(column, values=from_values(rows))
+    if separator is None or is_list(column.values):
+        return column
+    column = column.distinct()
+    lists = pc.split_pattern(pc.fill_null(trimmed(column), ""), separator)
+    items = pc.utf8_trim_whitespace(lists.values)
+    kept = mask_of(pc.greater(pc.binary_length(items), 0))
+    ends = np.concatenate([[0], np.cumsum(kept)])[lists.offsets.to_numpy()]
+    classes = as_text(items.filter(kept)).dictionary_encode()
+    return replace(column, values=pa.LargeListArray.from_arrays(ends, classes, mask=trimmed(column).is_null()))
+
+
+def _read_multilabel(column: Column, n_rows: int) -> Classes:
+    """An empty list has no class; a null row is a missing label; a class counts once per row."""
+    label = _read_classes(column.items(), n_rows)
+    assert label.entries.rows is not None
+    codes, rows, texts = label.entries.codes, label.entries.rows, label.texts
+    if column.values.null_count:
+        if not texts.null_count:
+            texts = pa.concat_arrays([texts, pa.nulls(1, texts.type)])
+        absent = np.flatnonzero(column.spread(mask_of(column.values.is_null())))
+        codes, rows = np.append(codes, np.full(len(absent), len(texts) - 1)), np.append(rows, absent)
+    width = max(len(texts), 1)
+    pairs = np.sort(rows * width + codes)
+    pairs = pairs[run_starts(pairs)]
+    rows = pairs // width
+    return Classes(column.name, Strata(pairs - rows * width, len(texts), rows), texts, n_rows)

@@ -1,0 +1,96 @@
+"""The validated data that strategies and audits work on. Nothing here knows a wire format."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.balance.table import CountTable
+from foldwise.dataset.duplicates import Twins
+from foldwise.dataset.groups import Edges, Grouping
+from foldwise.dataset.labels import Label, Measures
+from foldwise.dataset.times import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    n_rows: int
+    keys: tuple[Grouping, ...] = ()  # each must stay on one side
+    groupings: tuple[Grouping, ...] = ()  # what is dealt into folds: one, unless keys are crossed
+    linked: bool = False  # whether a group can hold several ids, or none
+    links: Edges | None = None
+    twins: Twins | None = None
+    labels: tuple[Label, ...] = ()
+    timeline: Timeline | None = None
+    weights: Floats | None = None  # whole multiples of `weight_unit`, so that sums are exact
+    weight_unit: float = 1.0
+    n_bins: int | None = None
+    _tables: dict[Any, CountTable] = field(default_factory=dict)
+
+    @property
+    def groups(self) -> Grouping | None:
+        return self.groupings[0] if self.groupings else None
+
+    @cached_property
+    def units(self) -> Grouping:
+        """The groups, or the rows if there are none."""
+        return self.groups or Grouping.of_rows(self.n_rows)
+
+    @cached_property
+    def duplicate_sets(self) -> Grouping | None:
+        """Rows that `features` or `links` connect, whatever their ids."""
+        if self.links is None:
+            return self.twins.sets if self.twins else None
+        return (self.twins.sets if self.twins else Grouping.of_rows(self.n_rows)).joined([self.links])
+
+    def bins_for(self, smallest_share: float) -> int:
+        """How many bins a numeric label gets: by default, the groups of the smallest fold."""
+        if not any(isinstance(label, Measures) for label in self.labels):
+            return 0
+        count = self.groups.count if self.groups else self.n_rows
+        return self.n_bins or min(max(int(count * smallest_share + 1e-9), 2), 10)
+
+    def n_classes(self, n_bins: int) -> int:
+        return sum(label.strata(n_bins).count for label in self.labels)
+
+    def table(self, grouping: Grouping, n_bins: int | None = None) -> CountTable:
+        """The groups' sizes; given `n_bins`, also their classes, and their pull on each numeric label's mean."""
+        if not self.labels:
+            n_bins = None
+        if (grouping, n_bins) not in self._tables:
+            if n_bins is None:
+                sizes = np.bincount(grouping.codes, self.weights, grouping.count).astype(np.float64)
+                table = CountTable.build(sizes)
+            else:
+                numeric = [label for label in self.labels if isinstance(label, Measures)]
+                drifts = [label.drift(grouping.codes, grouping.count) for label in numeric]
+                table = CountTable.build(self.table(grouping).sizes, self.entries(grouping.codes, n_bins), drifts)
+            self._tables[grouping, n_bins] = table
+        return self._tables[grouping, n_bins]
+
+    def entries(self, codes: Ints, n_bins: int) -> list[tuple[Ints, Ints, Floats | None, int]]:
+        """For each label, the `codes` of its entries' rows, their classes and weights, and the number of classes."""
+        entries = []
+        for strata in (label.strata(n_bins) for label in self.labels):
+            rows: Any = slice(None) if strata.rows is None else strata.rows
+            entries.append(
+                (codes[rows], strata.codes, None if self.weights is None else self.weights[rows], strata.count)
+            )
+        return entries
+
+    def take(self, rows: Ints) -> "Dataset":
+        """These rows, for nested splits. Groups stay as the whole data linked them."""
+        weights = None if self.weights is None else self.weights.take(rows)
+        groupings = tuple(grouping.take(rows) for grouping in self.groupings)
+        return Dataset(
+            len(rows),
+            groupings=groupings,
+            linked=self.linked,
+            labels=tuple(label.take(rows, weights) for label in self.labels),
+            timeline=self.timeline and self.timeline.take(rows, weights),
+            weights=weights,
+            weight_unit=self.weight_unit,
+            n_bins=self.n_bins,
+        )

@@ -1,0 +1,173 @@
+"""The options of the three calls. HTTP, Python and the command line all validate through these models."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError
+from pydantic_core import ErrorDetails
+
+from foldwise.errors import InvalidRequestError, nearest, quote
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must not be true or false")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_no_boolean)]
+Number = Annotated[float, BeforeValidator(_no_boolean)]
+Span = Annotated[int | float | str, BeforeValidator(_no_boolean)]
+Seed = Annotated[int, Field(ge=0, lt=2**64, description="Settles every tie and shuffle."), BeforeValidator(_no_boolean)]
+
+StrategyName = Literal[
+    "group_kfold", "stratified_group_kfold", "leave_one_group_out", "blocked", "purged_kfold", "holdout", "kfold"
+]
+Call = Literal["folds", "verify", "scores"]
+SharedGroups = Literal["drop_train", "drop_test", "partition"]
+
+JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits")  # written as JSON in a query or a flag
+COLUMNS = {
+    "groups": "Ids that must stay on one side. Several columns are several keys.",
+    "labels": "Classes, numbers or lists of classes to balance. Several columns are each balanced.",
+    "times": "Numbers or timestamps.",
+    "end_times": "When each row's label is known.",
+    "weights": "How many rows each row stands for.",
+    "features": "A vector per row, used only to find duplicates.",
+    "folds": "Each row's fold, or its part: train, validation or test.",
+    "scores": "A score or loss per row; null if the row has none. Several columns are several models.",
+}
+
+
+def option(description: str, default: Any = None, **rules: Any) -> Any:
+    return Field(default, description=description, **rules)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Duplicates(Model):
+    metric: Literal["exact", "euclidean", "cosine"] = option("Cosine distance is 1 - similarity.", "exact")
+    threshold: Number | None = option("Rows at this distance or less are linked.", ge=0)
+
+
+class Options(Model):
+    """What every call takes: how to read ids and numbers."""
+
+    columns: ClassVar[tuple[str, ...]]
+
+    combine_groups: Literal["linked", "composite", "crossed"] = option("How several group keys combine.", "linked")
+    id_match: Literal["normalized", "exact"] = option(
+        "Whether ids that differ only in case, surrounding space or Unicode form are one group.", "normalized"
+    )
+    missing_groups: Literal["refuse", "together", "separate"] = option(
+        "Rows with no group id: refused, all one group, or each a group.", "refuse"
+    )
+    decimal: Literal[".", ","] | None = option("The decimal mark of numbers sent as text, if it is ambiguous.")
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> Self:
+        """Validate `fields`, in which null means not given."""
+        try:
+            unknown = {name: None for name in fields if name not in cls.model_fields and name not in cls.columns}
+            given = {name: value for name, value in fields.items() if value is not None}
+            return cls.model_validate(dict([next(iter(unknown.items()))]) if unknown else given)
+        except ValidationError as error:
+            raise _refusal(cls, error.errors(include_url=False)[0]) from None
+
+
+class DatasetOptions(Options):
+    n_rows: Whole | None = option("The row count, when no column is sent.", ge=1)
+    links: SkipValidation[list[tuple[int, int]] | None] = option("Pairs of rows that are known duplicates.")
+    duplicates: Duplicates | None = option("How near rows of `features` must be to be linked. Default: exact.")
+    label_kind: Literal["auto", "class", "numeric"] = option("`auto` is numeric when some label is a fraction.", "auto")
+    n_bins: Whole | None = option("Quantile bins of a numeric label. Default: groups per fold, 2 to 10.", ge=2, le=1000)
+    label_separator: str | None = option("Splits a text label into several classes.", min_length=1, max_length=16)
+    time_format: str | None = option("A strptime format for the times, such as %d/%m/%Y.", min_length=1, max_length=80)
+    timezone: str | None = option("The zone of times that have no offset, such as Europe/Paris.", max_length=80)
+
+
+class Design(Model):
+    """A strategy and its options."""
+
+    strategy: StrategyName | None = option(
+        "Default: blocked with times, else stratified with labels, else group_kfold."
+    )
+    n_splits: Whole | None = option("The number of folds or time blocks. Default: 5.", ge=1)
+    seed: Seed = 0
+    balance: Literal["size", "greedy", "count", "random", "hash"] | None = option(
+        "What group_kfold and holdout even out. Default: size."
+    )
+    test_size: Number | None = option("A holdout's test share. Default: 0.2.", ge=1e-9, lt=1)
+    validation_size: Number | None = option("A holdout's validation share. Default: 0.", ge=0, lt=1)
+    independent_rows: bool = option("Allows a holdout with neither groups nor times.", False)
+    gap: Span | None = option("The least time between training and test: a number, or a duration such as 7d.")
+    embargo: Span | None = option("More time dropped after each test block of purged_kfold.")
+    train_span: Span | None = option("The length of blocked's sliding training window.")
+    test_span: Span | None = option("The length of blocked's test windows, counted back from the last time.")
+    cutoffs: list[Span] | None = option("The start of each of blocked's test blocks.", min_length=1)
+    shared_groups: SharedGroups | None = option("How a time split keeps groups apart.")
+    n_repeats: Whole = option("How many different partitions to make.", 1, ge=1, le=1000)
+    n_test_folds: Whole = option("Each split tests one combination of this many folds.", 1, ge=1)
+    pinned: SkipValidation[dict[str, Any] | None] = option(
+        "Groups that keep their folds: {id: fold}, {key: {id: fold}}, or the `groups` of an earlier answer."
+    )
+
+
+class SplitOptions(DatasetOptions, Design):
+    columns = ("groups", "labels", "times", "end_times", "weights", "features")
+
+    inner: Design | None = option("Nested splits of each training side.")
+    output: Literal["splits", "folds", "groups", "diagnostics"] = option("What the answer lists.", "splits")
+
+
+class TimeCheck(Model):
+    time_check: Literal["forward", "purged", "none"] | None = option("How times are checked. Default: forward.")
+    gap: Span | None = option("The least time between training and test.")
+    embargo: Span | None = option("More time after each test block, for the purged check.")
+
+
+class VerifyOptions(DatasetOptions, TimeCheck):
+    columns = (*SplitOptions.columns, "folds")
+
+    splits: SkipValidation[list[dict[str, Any]] | None] = option("Row numbers of each side, as /folds returns them.")
+    inner: TimeCheck | None = option("The time check of inner splits. Default: that of the outer ones.")
+    independent_rows: bool = option("Allows a check of row numbers alone, with no groups or times.", False)
+
+
+class ScoreOptions(Options):
+    columns = ("scores", "groups", "folds")
+
+    confidence: Number = option("The level of the intervals.", 0.95, ge=0.5, le=0.9999)
+    n_resamples: Whole = option("How many times the groups are resampled.", 2000, ge=100, le=100_000)
+    seed: Seed = 0
+
+
+MODELS: dict[Call, type[Options]] = {"folds": SplitOptions, "verify": VerifyOptions, "scores": ScoreOptions}
+
+
+def _refusal(model: type[Options], error: ErrorDetails) -> InvalidRequestError:
+    path = [str(step) for step in error["loc"]]
+    names = [*model.model_fields, *model.columns]
+    annotation = model.model_fields[path[0]].annotation if path and path[0] in model.model_fields else None
+    nested = next((kind for kind in get_args(annotation) if isinstance(kind, type) and issubclass(kind, Model)), None)
+    if nested is not None and len(path) > 1:
+        names, field = list(nested.model_fields), ".".join(path[:2])
+        annotation = nested.model_fields[path[1]].annotation if path[1] in names else None
+    else:
+        field = ".".join(path[:1])
+    if error["type"] == "extra_forbidden":
+        hint = nearest(path[-1], names)
+        detail = f"{quote(field)} is not a field of this request.{hint} The fields are: {', '.join(sorted(names))}."
+        return InvalidRequestError("unknown_field", field, detail)
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if Span in get_args(annotation) or len(path) > 2:
+        reason = "it should be a number, or text such as a duration or a timestamp"
+    hint = nearest(error["input"], choices(annotation)) if isinstance(error["input"], str) else ""
+    return InvalidRequestError("invalid_option", field, f"`{field}` is {quote(error['input'])}, but {reason}.{hint}")
+
+
+def choices(annotation: Any) -> list[str]:
+    """The words that a field accepts, if it is a choice."""
+    return [word for part in get_args(annotation) for word in ([part] if isinstance(part, str) else choices(part))]
