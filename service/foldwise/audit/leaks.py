@@ -1,0 +1,166 @@
+"""Finding leaks in splits, from their rows alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foldwise.arrays import Ints, Mask, Numbers, run_starts
+from foldwise.dataset.groups import Grouping
+from foldwise.dataset.model import Dataset
+from foldwise.dataset.times import Timeline
+from foldwise.errors import InvalidRequestError
+from foldwise.options import TimeCheck
+from foldwise.plan import ROLES, TRAIN, Plan, Split, has_role
+
+
+class Leak(NamedTuple):
+    """`exposed` are held-out rows about which the `sources`, on an earlier side, tell something."""
+
+    kind: str
+    key: str | None
+    exposed: Ints
+    sources: Ints
+    grouping: Grouping | None = None
+
+
+@dataclass(frozen=True)
+class TimeRule:
+    mode: str
+    gap: Any = 0  # in ticks, as far as two times may be apart and still be too close
+    after: Any = 0  # the same after a test row: the gap and the embargo
+
+    @classmethod
+    def of(cls, options: TimeCheck, timeline: Timeline | None) -> "TimeRule":
+        mode = options.time_check or ("forward" if timeline else "none")
+        if timeline is None and (mode != "none" or options.gap is not None or options.embargo is not None):
+            raise InvalidRequestError("missing_column", "times", "A time check needs `times`. Send that column too.")
+        for name, modes in ("gap", ("forward", "purged")), ("embargo", ("purged",)):
+            if getattr(options, name) is not None and mode not in modes:
+                detail = f'`"time_check": "{mode}"` cannot honour `{name}`. Leave it out, or use {" or ".join(modes)}.'
+                raise InvalidRequestError("option_not_supported", name, detail)
+        if timeline is None:
+            return cls(mode)
+        gap = timeline.span(options.gap, "gap")
+        return cls(mode, timeline.floor(gap), timeline.floor(gap + timeline.span(options.embargo, "embargo")))
+
+
+@dataclass(frozen=True)
+class Inspector:
+    data: Dataset
+
+    def checks(self, rule: TimeRule) -> list[str]:
+        data = self.data
+        applies = {
+            "group_overlap": bool(data.keys),
+            "row_overlap": True,
+            "empty_side": True,
+            "duplicate_overlap": data.links is not None or data.twins is not None,
+            "time_order": rule.mode != "none",
+        }
+        return [kind for kind, checked in applies.items() if checked]
+
+    @cached_property
+    def _linked(self) -> Grouping | None:
+        if self.data.links is None:
+            return None
+        return Grouping("links", np.arange(self.data.n_rows), self.data.n_rows).joined([self.data.links])
+
+    def suspects(self, plan: Plan, rule: TimeRule) -> Iterator[int]:
+        """The splits that could leak. In a k-fold, only a fold that shares a group with another can."""
+        layout = plan.layouts[0]
+        if not layout.tiles or rule.mode != "none" or len(plan) == 1:
+            yield from range(len(plan))
+            return
+        suspect = np.zeros(len(plan), bool)
+        for grouping in (*self.data.keys, self.data.duplicate_sets):
+            if grouping:
+                one_cell = np.empty(grouping.count, layout.cells.dtype)
+                one_cell[grouping.codes] = layout.cells
+                strays = np.flatnonzero(one_cell.take(grouping.codes) != layout.cells)
+                suspect[layout.cells[strays]] = suspect[one_cell[grouping.codes[strays]]] = True
+        yield from np.flatnonzero(suspect).tolist()
+
+    def leaks(self, split: Split, rule: TimeRule, outer: Split | None = None) -> Iterator[Leak]:
+        sides = [split.rows(side) for side in split.sides]
+        nothing = np.zeros(0, np.intp)
+        for name, rows in zip(split.sides, sides, strict=True):
+            if not len(rows):
+                yield Leak("empty_side", name, nothing, nothing)
+        twice = np.flatnonzero(split.roles & (split.roles - np.int8(1)) != 0)
+        if len(twice):
+            yield Leak("row_overlap", None, twice, twice)
+        if outer is not None and len(strays := np.flatnonzero((split.roles != 0) & ~has_role(outer.roles, TRAIN))):
+            yield Leak("row_overlap", "inner", strays, strays)
+        found = [Leak("group_overlap", key.name, *_shared(key, sides), key) for key in self.data.keys]
+        if self._linked:
+            found.append(Leak("duplicate_overlap", "links", *_shared(self._linked, sides)))
+        if self.data.twins:
+            found.append(Leak("duplicate_overlap", "features", *self._twinned(sides)))
+        if rule.mode != "none":
+            found.append(Leak("time_order", "times", *self._too_close(split, sides, rule)))
+        yield from (leak for leak in found if len(leak.exposed))
+
+    def _twinned(self, sides: list[Ints]) -> tuple[Ints, Ints]:
+        twins = self.data.twins
+        assert twins
+        exposed, sources = [], []
+        for pair in combinations(sides, 2):
+            later, earlier = _shared(twins.sets, list(pair))
+            exposed.append(later[twins.have_twin(later, earlier)] if len(later) else later)
+            sources.append(earlier[twins.have_twin(earlier, exposed[-1])] if len(exposed[-1]) else earlier[:0])
+        return _union(exposed), _union(sources)
+
+    @cached_property
+    def _by_time(self) -> Ints:
+        assert self.data.timeline
+        return np.argsort(self.data.timeline.starts)
+
+    def _too_close(self, split: Split, sides: list[Ints], rule: TimeRule) -> tuple[Ints, Ints]:
+        timeline = self.data.timeline
+        assert timeline
+        if rule.mode == "purged":
+            in_order = split.roles.take(self._by_time)
+            sides = [self._by_time.take(np.flatnonzero(has_role(in_order, ROLES[side]))) for side in split.sides]
+        exposed, sources = [sides[0][:0]], [sides[0][:0]]
+        for earlier, later in combinations(filter(len, sides), 2):
+            ends, opens = timeline.ends.take(earlier), timeline.starts.take(later) - rule.gap
+            if rule.mode == "forward":
+                if ends.max() >= opens.min():
+                    exposed.append(later[opens <= ends.max()])
+                    sources.append(earlier[ends >= opens.min()])
+                continue
+            starts, closes = timeline.starts.take(earlier), timeline.ends.take(later) + rule.after
+            if (touched := _meets(opens, closes, starts, ends)).any():
+                exposed.append(later[touched])
+                sources.append(earlier[_meets(starts, ends, opens, closes)])
+        return _union(exposed), _union(sources)
+
+
+def _shared(grouping: Grouping, sides: list[Ints]) -> tuple[Ints, Ints]:
+    """The rows whose group is also on an earlier side, and the rows whose group is also on a later one."""
+    codes = [grouping.codes.take(rows) for rows in sides]
+
+    def met_before(order: slice) -> Ints:
+        seen, found = np.zeros(grouping.count, bool), []
+        for previous, rows, groups in zip(codes[order], sides[order][1:], codes[order][1:], strict=False):
+            seen[previous] = True
+            found.append(rows[seen.take(groups)])
+        return _union(found)
+
+    exposed = met_before(slice(None))
+    return exposed, met_before(slice(None, None, -1)) if len(exposed) else exposed
+
+
+def _meets(starts: Numbers, ends: Numbers, other_starts: Numbers, other_ends: Numbers) -> Mask:
+    """Whether each closed interval meets any of the others, which are in the order of their starts."""
+    begun = np.searchsorted(other_starts, ends, "right")
+    return np.asarray((begun > 0) & (np.maximum.accumulate(other_ends)[begun - 1] >= starts))
+
+
+def _union(parts: list[Ints]) -> Ints:
+    rows = np.sort(np.concatenate(parts))
+    return rows[run_starts(rows)]

@@ -1,0 +1,64 @@
+"""What a split will cost, worked out from its draft and refused before any of the work."""
+
+from foldwise.answer import Shape
+from foldwise.dataset.model import Dataset
+from foldwise.dataset.read import check_classes
+from foldwise.limits import Limits
+from foldwise.plan import Combinations, fits_one_column
+from foldwise.strategies.draft import Draft
+
+_VISITS_PER_PARTITION = 20  # dealing a row takes about as long as this many passes over it
+
+
+def check_cost(data: Dataset, draft: Draft, inner: Draft | None, limits: Limits) -> int:
+    """The number of splits, inner ones included, if they are within the limits on work and memory."""
+    n_splits = draft.n_splits * (1 + (inner.n_splits if inner else 0))
+    limits.check("max_splits", n_splits, "splits", "Ask for fewer, such as group_kfold with `n_splits`.", "n_splits")
+    visits = _visits(data, draft) + (draft.n_splits * _visits(data, inner) if inner else 0)
+    limits.check(
+        "max_row_visits", visits, "rows x splits to work through", "Ask for fewer splits or repeats.", "n_splits"
+    )
+    check_classes(data, max(_n_parts(draft), _n_parts(inner) if inner else 0), limits)
+    kept_rows = draft.n_repeats + (
+        draft.n_splits * (inner.n_splits if inner.filtered else inner.n_repeats) if inner else 0
+    )
+    limits.reserve(2 * kept_rows * data.n_rows)
+    return n_splits
+
+
+def check_listing(data: Dataset, draft: Draft, inner: Draft | None, shape: Shape, limits: Limits) -> None:
+    """Refuse an answer that would hold too many row numbers, or too many table cells."""
+    one_column = fits_one_column(draft.scheme, draft.n_repeats, filtered=draft.filtered) and inner is None
+    if shape == "lists":
+        size = _listed(data, draft) + (_trained(data, draft) * _listed(data, inner) // data.n_rows if inner else 0)
+    elif shape == "table" and not one_column:
+        size = data.n_rows * draft.n_splits * (1 + (inner.n_splits if inner else 0))
+    else:
+        return
+    remedy = 'Set `"output": "folds"`, which gives one number per row.'
+    if not one_column:
+        remedy = '`"output": "folds"` cannot describe these splits, so ask for fewer, or make them in process.'
+    limits.check("max_row_numbers", size, "row numbers in its answer", remedy, "output")
+    limits.reserve(size)  # the answer is streamed, but a long one should not pass for a small job
+
+
+def _listed(data: Dataset, draft: Draft) -> int:
+    return data.n_rows * draft.n_splits if draft.n_listed is None else draft.n_listed
+
+
+def _trained(data: Dataset, draft: Draft) -> int:
+    scheme = draft.scheme
+    tested = scheme.n_tested / scheme.n_cells if isinstance(scheme, Combinations) else 0
+    return int(_listed(data, draft) * (1 - tested))
+
+
+def _visits(data: Dataset, draft: Draft) -> int:
+    tested = draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else 1
+    passes = (_VISITS_PER_PARTITION + draft.n_weighed // 4) * draft.n_repeats + draft.n_splits * tested * draft.filtered
+    return data.n_rows * passes + draft.n_splits * tested**2
+
+
+def _n_parts(draft: Draft) -> int:
+    return draft.n_splits * (
+        draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else len(draft.scheme.sides)
+    )

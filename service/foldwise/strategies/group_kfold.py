@@ -1,0 +1,12 @@
+"""Each group in one test fold."""
+
+from foldwise.dataset.model import Dataset
+from foldwise.options import Design
+from foldwise.strategies.dealing import deal
+from foldwise.strategies.draft import Draft, groups_for, k_folds
+
+OPTIONS = {"n_splits", "balance", "n_repeats", "n_test_folds", "pinned"}
+
+
+def draft(data: Dataset, design: Design) -> Draft:
+    return deal(data, design, groups_for("group_kfold", data), k_folds(design), stratified=False)

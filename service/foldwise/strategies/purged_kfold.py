@@ -1,0 +1,48 @@
+"""Time blocks with training on both sides, less the rows that come near a test block."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from foldwise.dataset.model import Dataset
+from foldwise.dataset.times import Timeline
+from foldwise.options import Design
+from foldwise.plan import TEST, Combinations, Layout, Plan, Roles, keep_where
+from foldwise.strategies.draft import Draft, k_folds, timeline_for
+from foldwise.strategies.shared_groups import keep_groups_apart
+from foldwise.strategies.time_blocks import blocks_from, require_times, snap
+
+OPTIONS = {"n_splits", "gap", "embargo", "shared_groups", "n_test_folds"}
+
+
+def draft(data: Dataset, design: Design) -> Draft:
+    timeline = timeline_for("purged_kfold", data)
+    gap, embargo = timeline.span(design.gap, "gap"), timeline.span(design.embargo, "embargo")
+    scheme = k_folds(design)
+    n_blocks = scheme.n_cells
+    require_times(timeline, n_blocks, "n_splits")
+
+    def make() -> Plan:
+        distinct, before = timeline.distribution
+        steps = np.arange(1, n_blocks)
+        size, spare = divmod(before[-1], n_blocks) if data.weight_unit == 1 else (before[-1] / n_blocks, 0)
+        firsts = snap(timeline, steps * size + np.minimum(steps, spare))
+        blocks = blocks_from(timeline, firsts)
+        opens, closes = distinct[np.append(0, firsts)], np.full(n_blocks, distinct[0])
+        np.maximum.at(closes, blocks, timeline.ends)
+        zones = [
+            (timeline.ceiling(timeline.exact(start) - gap), timeline.floor(timeline.exact(end) + (gap + embargo)))
+            for start, end in zip(opens, closes, strict=True)
+        ]
+        layout = Layout(blocks, scheme, [partial(_purge, timeline, scheme, zones)])
+        return Plan([keep_groups_apart(data, design, layout)])
+
+    return Draft(scheme, make, filtered=True, time_check="purged")
+
+
+def _purge(timeline: Timeline, scheme: Combinations, zones: list[tuple[Any, Any]], roles: Roles, split: int) -> Roles:
+    for block in scheme.tested[split]:
+        start, end = zones[block]
+        roles = keep_where(roles, (roles == TEST) | (timeline.ends < start) | (timeline.starts > end))
+    return roles

@@ -1,0 +1,104 @@
+"""How a time split keeps groups apart."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import get_args
+
+import numpy as np
+
+from foldwise.arrays import narrow
+from foldwise.balance.assign import assign
+from foldwise.balance.problem import Problem
+from foldwise.balance.table import CountTable
+from foldwise.dataset.groups import Grouping
+from foldwise.dataset.model import Dataset
+from foldwise.errors import InvalidRequestError
+from foldwise.options import Design, SharedGroups
+from foldwise.plan import ROLES, TEST, TRAIN, Combinations, Filter, Layout, Prefix, Roles, keep_where
+from foldwise.strategies.dealing import agreeing, require_groups
+from foldwise.strategies.draft import unsupported
+
+_MOST_STRATIFIED_BLOCKS = 200  # past this, a folds x blocks table costs more than it helps
+
+
+def keep_groups_apart(data: Dataset, design: Design, layout: Layout) -> Layout:
+    """`layout`, with the filters of the mode that was asked for, or of the default if that is safe to assume."""
+    if not data.groupings:
+        if design.shared_groups:
+            raise unsupported("shared_groups", "A split without `groups`", "Send `groups`, or leave it out.")
+        return layout
+    apart = _with_mode(data, design, layout, design.shared_groups or "drop_train")
+    if design.shared_groups is None and min(_kept(data, layout, apart, TRAIN)) < 0.5:
+        raise _panel(data, design, layout)
+    return apart
+
+
+def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str) -> Layout:
+    filters: list[Filter] = []
+    for position, grouping in enumerate(data.groupings):
+        if mode == "partition":
+            filters.append(_partition(data, grouping, layout, design.seed + (position << 63)))
+        else:
+            roles = [ROLES[side] for side in layout.scheme.sides]
+            filters.append(partial(_first_come, grouping, roles if mode == "drop_test" else roles[::-1]))
+    return Layout(layout.cells, layout.scheme, [*layout.filters, *filters], layout.shares)
+
+
+def _first_come(grouping: Grouping, order: list[int], roles: Roles, split: int) -> Roles:
+    """Each side in turn keeps only the groups that no side before it has."""
+    free = np.ones(grouping.count, bool)
+    for claiming, yielding in pairwise(order):
+        free[grouping.codes.take(np.flatnonzero(roles == claiming))] = False
+        roles = keep_where(roles, (roles != yielding) | free.take(grouping.codes))
+    return roles
+
+
+def _partition(data: Dataset, grouping: Grouping, layout: Layout, seed: int) -> Filter:
+    """Deal the groups so that each fold has its share of every time block."""
+    scheme = Combinations(max(layout.scheme.n_splits, 2)) if isinstance(layout.scheme, Prefix) else layout.scheme
+    n_folds = scheme.n_cells if isinstance(scheme, Combinations) else len(scheme.sides)
+    require_groups(data, grouping, n_folds)
+    table = data.table(grouping)
+    if n_folds <= _MOST_STRATIFIED_BLOCKS:
+        blocks = grouping.codes, layout.cells, data.weights, int(layout.cells.max()) + 1
+        table = CountTable.build(table.sizes, [blocks])
+    shares = np.full(n_folds, 1 / n_folds) if layout.shares is None else layout.shares
+    (folds,) = assign(Problem(table, shares), "size", seed)
+    return agreeing(scheme, narrow(folds, n_folds).take(grouping.codes))
+
+
+def _kept(data: Dataset, whole: Layout, filtered: Layout, role: int) -> Iterator[float]:
+    """The share of a side that is left in each split."""
+    for split in range(whole.scheme.n_splits):
+        sides = (layout.roles(split) == role for layout in (whole, filtered))
+        before, after = (
+            np.count_nonzero(side) if data.weights is None else (data.weights * side).sum() for side in sides
+        )
+        yield float(after / before) if before else 1.0
+
+
+def _panel(data: Dataset, design: Design, layout: Layout) -> InvalidRequestError:
+    keeps: dict[str, dict[str, float] | None] = {}
+    for mode in get_args(SharedGroups):
+        try:
+            apart = _with_mode(data, design, layout, mode)
+        except InvalidRequestError:
+            keeps[mode] = None
+        else:
+            keeps[mode] = {
+                "train": min(_kept(data, layout, apart, TRAIN)),
+                "test": min(_kept(data, layout, apart, TEST)),
+            }
+    modes = "; ".join(
+        f"{mode} keeps {kept['train']:.1%} of the training rows and {kept['test']:.1%} of the test rows"
+        if kept
+        else f"{mode} needs more groups"
+        for mode, kept in keeps.items()
+    )
+    detail = (
+        "The same groups recur through time (a panel), so keeping them apart costs over half of a split's training "
+        f"rows. Choose `shared_groups`. In its worst split, {modes}. To forecast known entities, leave `groups` out. "
+        "To test on new groups and ignore time, use group_kfold."
+    )
+    return InvalidRequestError("shared_groups_required", "shared_groups", detail, keeps=keeps)

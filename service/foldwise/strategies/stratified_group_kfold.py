@@ -1,0 +1,17 @@
+"""Each group in one test fold, with every class balanced too."""
+
+from foldwise.dataset.model import Dataset
+from foldwise.errors import InvalidRequestError
+from foldwise.options import Design
+from foldwise.strategies.dealing import deal
+from foldwise.strategies.draft import Draft, groups_for, k_folds
+
+OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "pinned"}
+
+
+def draft(data: Dataset, design: Design) -> Draft:
+    groupings = groups_for("stratified_group_kfold", data)
+    if not data.labels:
+        detail = "stratified_group_kfold needs `labels` to balance. Send them, or use group_kfold."
+        raise InvalidRequestError("missing_column", "labels", detail)
+    return deal(data, design, groupings, k_folds(design), stratified=True)
