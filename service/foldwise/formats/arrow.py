@@ -1,0 +1,103 @@
+"""Arrow and Parquet in and out."""
+
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic_core import from_json
+
+from foldwise import media
+from foldwise.errors import FoldwiseError, UnreadableError, shorten
+from foldwise.formats.json import dump
+from foldwise.formats.query import merge
+from foldwise.formats.selection import ID_FIELDS, Places, Selection, collect, positions
+from foldwise.formats.tables import batches_of
+from foldwise.limits import Limits
+from foldwise.options import Call
+from foldwise.request import Request
+
+# Keys of the schema's metadata: options too long for a URL, and the answer's fields other than its rows.
+OPTIONS_KEY, ANSWER_KEY = b"foldwise.options", b"foldwise.answer"
+
+
+def read(call: Call, body: bytes, media_type: str, options: Mapping[str, Any], limits: Limits) -> Request:
+    source = pa.py_buffer(body)
+    try:
+        schema = pq.read_schema(source) if media_type == media.PARQUET else _open(source, media_type, []).schema
+        selection = Selection.of(call, merge(from_json((schema.metadata or {}).get(OPTIONS_KEY, b"{}")), options))
+        places = selection.find(schema.names)
+        chosen = positions(places) or [0][: len(schema)]
+        if media_type == media.PARQUET:
+            batches = _row_groups(source, schema, places, chosen, limits)
+        else:
+            batches = _record_batches(_open(source, media_type, chosen))
+        arrays, n_rows = collect(batches, limits)
+    except (FoldwiseError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, AttributeError) as error:
+        if "bad_alloc" in str(error) or "Out of memory" in str(error):
+            raise MemoryError from None
+        detail = (
+            f"The body is not valid {media_type}: {shorten(str(error), 200)} Send it again, or correct Content-Type."
+        )
+        raise UnreadableError("invalid_table", None, detail) from None
+    return selection.request(places, dict(zip(chosen, arrays or [pa.nulls(0)] * len(chosen), strict=False)), n_rows)
+
+
+def _open(source: pa.Buffer, media_type: str, chosen: list[int]) -> Any:
+    options = pa.ipc.IpcReadOptions(included_fields=chosen, use_threads=False)
+    return (pa.ipc.open_stream if media_type == media.ARROW else pa.ipc.open_file)(source, options=options)
+
+
+def _record_batches(reader: Any) -> Iterator[pa.RecordBatch]:
+    if isinstance(reader, pa.ipc.RecordBatchFileReader):
+        return map(reader.get_batch, range(reader.num_record_batches))
+    return (batch for batch in reader)
+
+
+def _row_groups(
+    source: pa.Buffer, schema: pa.Schema, places: Places, chosen: list[int], limits: Limits
+) -> Iterator[pa.Table]:
+    """Repeated text is read as a dictionary: spelled out, a small file can fill gigabytes."""
+    texts = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+    repeating = [schema.names[place] for place in positions(places, ID_FIELDS) if schema.types[place] in texts]
+    file = pq.ParquetFile(source, read_dictionary=repeating)
+    limits.check_rows(file.metadata.num_rows)
+    names = [schema.names[place] for place in chosen]
+    for group in range(file.num_row_groups):
+        yield file.read_row_group(group, names, use_threads=False).select(names)
+
+
+class _Outbox(io.RawIOBase):
+    """A file that hands over what was written to it, so that a table can be sent while it is made."""
+
+    def __init__(self) -> None:
+        self.pieces: list[bytes | memoryview] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.pieces.append(memoryview(data))
+        return len(data)
+
+    def drain(self) -> list[bytes | memoryview]:
+        pieces, self.pieces = self.pieces, []
+        return pieces
+
+
+def write(table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY) -> Iterator[bytes | memoryview]:
+    """The table, with `fields` as JSON in its metadata."""
+    table = table.replace_schema_metadata({key: dump(fields)})
+    outbox = _Outbox()
+    if media_type == media.PARQUET:
+        writer = pq.ParquetWriter(outbox, table.schema, use_dictionary=[n for n in table.column_names if n != "row"])
+    else:
+        writer = (pa.ipc.new_stream if media_type == media.ARROW else pa.ipc.new_file)(outbox, table.schema)
+    with writer:
+        for batch in batches_of(table, 1 << 22):
+            writer.write_batch(batch)
+            yield from outbox.drain()
+    yield from outbox.drain()

@@ -1,0 +1,195 @@
+"""JSON in and out."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+import orjson
+import pyarrow as pa
+from pydantic_core import from_json, to_json
+
+from foldwise.answer import Answer, fold_column, group_lists
+from foldwise.arrays import Numbers
+from foldwise.dataset.columns import from_values, to_values
+from foldwise.errors import InvalidRequestError, UnreadableError, quote
+from foldwise.formats.json_arrays import plain_array
+from foldwise.formats.query import merge
+from foldwise.limits import Limits
+from foldwise.options import MODELS, Call
+from foldwise.plan import ROLES, Split, has_role
+from foldwise.request import Request
+
+_LONG = 20_000  # bytes, from which an array is worth reading without Python objects
+_BATCH = 1 << 16  # rows written at a time
+_BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 24
+
+_Pieces = Iterator[bytes | memoryview]
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_objects = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
+
+
+def read(call: Call, body: bytes, outside: Mapping[str, Any], limits: Limits) -> Request:
+    fields = _read_fields(body, limits)
+    request = Request()
+    for name, value in fields.items():
+        if name in MODELS[call].columns:
+            if columns := _read_columns(name, value, limits):
+                request.columns[name] = columns
+        elif name == "splits":
+            request.options[name] = _read_splits(value, limits)
+        else:
+            request.options[name] = _long_array(value, limits) if name == "links" else _parsed(value, limits)
+    for name in outside.keys() & set(MODELS[call].columns):
+        detail = f"`{name}` in the query names a table's column, but the body was read as JSON. Set its Content-Type."
+        raise InvalidRequestError("invalid_option", name, detail)
+    request.options = merge(request.options, outside)
+    return request
+
+
+def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
+    """The top-level fields. In a long body they stay unparsed, unless it has the NaN that Python writes."""
+    if len(body) >= _LONG:
+        try:
+            return dict(_members(body))
+        except (msgspec.DecodeError, RecursionError):
+            pass
+    fields = _parse(body, limits)
+    if not isinstance(fields, dict):
+        detail = 'The body must be a JSON object, such as {"groups": ["a", "a", "b", "c"], "n_splits": 2}.'
+        raise InvalidRequestError("invalid_request", None, detail)
+    return fields
+
+
+def _parse(text: bytes, limits: Limits) -> Any:
+    if text.lstrip()[:1] in (b"{", b"["):
+        limits.reserve(3 * len(text) + _BYTES_PER_PARSED_VALUE * text.count(b","))
+    try:
+        return from_json(text)  # unlike orjson, it keeps integers of any size exact, and takes NaN
+    except ValueError as error:
+        detail = (
+            f"The body is not valid JSON: {error}. Correct it, or if it is a table, set its Content-Type (text/csv)."
+        )
+        raise UnreadableError("invalid_json", None, detail) from None
+
+
+def _parsed(value: Any, limits: Limits) -> Any:
+    return _parse(bytes(value), limits) if isinstance(value, msgspec.Raw) else value
+
+
+def _long_array(value: Any, limits: Limits) -> Any:
+    """An Arrow array if `value` is a long and plain one; else whatever it parses to."""
+    if isinstance(value, msgspec.Raw) and len(value) >= _LONG and memoryview(value)[0] == ord("["):
+        text = bytes(value)
+        if len(text) > min(limits.max_rows, limits.memory_bytes // _BYTES_PER_PLAIN_VALUE):
+            n_values = text.count(b",") + 1
+            if text.find(b"[", 1) < 0:
+                limits.check_rows(min(n_values, text.count(b'"') // 2 or n_values))
+            limits.reserve(3 * len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
+        if (array := plain_array(text)) is not None:
+            return array
+    return _parsed(value, limits)
+
+
+def _read_columns(field: str, value: Any, limits: Limits) -> dict[str, pa.Array]:
+    if isinstance(value, msgspec.Raw) and memoryview(value)[0] == ord("{"):
+        try:
+            value = _members(value)
+        except msgspec.DecodeError:
+            value = _parsed(value, limits)
+    columns = {}
+    for name, member in (value if isinstance(value, dict) else {field: value}).items():
+        array = _long_array(member, limits)
+        if array is None and not isinstance(value, dict):
+            return {}
+        if not isinstance(array, list | pa.Array):
+            detail = f"`{field}` holds {quote(array)}, but it must be an array with one value per row, or named arrays."
+            raise InvalidRequestError("invalid_column", field, detail)
+        columns[name] = from_values(array) if isinstance(array, list) else array
+    if not columns:
+        raise InvalidRequestError(
+            "invalid_column", field, f"`{field}` is an empty object. Give it an array, or omit it."
+        )
+    return columns
+
+
+def _read_splits(value: Any, limits: Limits, nested: bool = False) -> Any:
+    try:
+        splits = _objects(value) if isinstance(value, msgspec.Raw) else None
+    except msgspec.DecodeError:
+        splits = None
+    if splits is None:
+        return _parsed(value, limits)
+    return [
+        {
+            name: _read_splits(member, limits, True) if name == "inner" and not nested else _long_array(member, limits)
+            for name, member in split.items()
+        }
+        for split in splits
+    ]
+
+
+def dump(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null", fallback=to_values)
+
+
+def write(answer: Answer) -> _Pieces:
+    if answer.call != "folds":
+        yield dump(answer.body)
+        return
+    assert answer.plan is not None
+    tail = {name: answer.body[name] for name in ("diagnostics", "warnings")}
+    yield dump({name: value for name, value in answer.body.items() if name not in tail})[:-1]
+    if answer.output == "splits":
+        yield b',"splits":'
+        yield from _write_splits(answer.plan)
+    if answer.output in ("splits", "folds"):
+        yield b',"folds":'
+        column = fold_column(answer.plan)
+        yield from [b"null"] if column is None else _write_array(_batches(column))
+    if answer.groups:
+        yield b',"groups":' + dump(group_lists(answer.groups))
+    yield b"," + dump(tail)[1:]
+
+
+def _write_splits(splits: Iterable[Split]) -> _Pieces:
+    for number, split in enumerate(splits):
+        opening = b",{" if number else b"[{"
+        for side in split.sides:
+            yield b'%b"%b":' % (opening, side.encode())
+            yield from _write_array(_row_numbers(split, side))
+            opening = b","
+        if split.repeat is not None:
+            yield b',"repeat":%d' % split.repeat
+        if split.inner:
+            yield b',"inner":'
+            yield from _write_splits(split.inner_splits())
+        yield b"}"
+    yield b"]"
+
+
+def _row_numbers(split: Split, side: str) -> Iterator[Numbers]:
+    for start in range(0, len(split.roles), _BATCH):
+        rows = has_role(split.roles[start : start + _BATCH], ROLES[side]).nonzero()[0]
+        if start:
+            rows += start
+        yield rows.view(np.uint64)
+
+
+def _batches(column: pa.Array) -> Iterator[Any]:
+    for start in range(0, len(column), _BATCH):
+        batch = column.slice(start, _BATCH)
+        if pa.types.is_dictionary(batch.type):
+            names = np.array([*batch.dictionary.to_pylist(), None], object)
+            yield names.take(batch.indices.fill_null(len(names) - 1).to_numpy()).tolist()
+        else:
+            yield batch.to_numpy()
+
+
+def _write_array(batches: Iterable[Any]) -> _Pieces:
+    separator = b"["
+    for batch in filter(len, batches):
+        yield separator
+        yield memoryview(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
+        separator = b","
+    yield b"]"

@@ -1,0 +1,38 @@
+"""Options written as text: in a URL's query, or on the command line."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic_core import from_json
+
+from foldwise.errors import InvalidRequestError, quote
+from foldwise.options import JSON_OPTIONS, MODELS, Call
+
+
+def read_options(call: Call, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Column fields and `cutoffs` may be repeated; nested options are JSON; pydantic converts the rest."""
+    options: dict[str, Any] = {}
+    for name, text in pairs:
+        if name in MODELS[call].columns:
+            options.setdefault(name, []).append(text)
+        elif name == "cutoffs":
+            options.setdefault(name, []).extend(_json(name, text) if text.lstrip().startswith("[") else [text])
+        else:
+            options = merge(options, {name: _json(name, text) if name in JSON_OPTIONS else text})
+    return options
+
+
+def merge(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    for name in options.keys() & more.keys():
+        if str(options[name]) != str(more[name]):
+            detail = f"{quote(name)} is given twice, as {quote(options[name])} and {quote(more[name])}. Give it once."
+            raise InvalidRequestError("invalid_option", name, detail)
+    return {**options, **more}
+
+
+def _json(name: str, text: str) -> Any:
+    try:
+        return from_json(text.encode(errors="replace"))
+    except ValueError as error:
+        detail = f"`{name}` must be JSON, but {quote(text)} is not ({error}). In a URL, percent-encode it."
+        raise InvalidRequestError("invalid_option", name, detail) from None

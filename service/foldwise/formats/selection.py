@@ -1,0 +1,120 @@
+"""Which of a table's columns a request names, and the Request that they make."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from foldwise.audit.given import SPLIT_COLUMN
+from foldwise.dataset.columns import single
+from foldwise.errors import InvalidRequestError, nearest, quote, some
+from foldwise.limits import Limits
+from foldwise.options import MODELS, Call
+from foldwise.request import Request
+
+ID_FIELDS = ("groups", "labels", "folds", "splits")  # those whose values repeat
+
+Places = dict[str, dict[str, int]]  # field, then the caller's name for a column, then its position in the table
+
+
+def loosely(name: str) -> str:
+    """A column's name without its case, its stray spaces, and the choice between space, dash and underscore."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold().strip().strip("\ufeff\u200b"))
+
+
+@dataclass(frozen=True)
+class Selection:
+    wanted: dict[str, dict[str, str]]  # field, then the caller's name, then the column's
+    options: dict[str, Any]
+    wants_splits: bool
+
+    @classmethod
+    def of(cls, call: Call, fields: Mapping[str, Any]) -> "Selection":
+        model = MODELS[call]
+        options = {name: value for name, value in fields.items() if name not in model.columns}
+        model.parse(options)  # a misspelt column field is better reported as that than as a missing one
+        wanted = {field: _names(field, fields[field]) for field in model.columns if fields.get(field) is not None}
+        return cls(wanted, options, call == "verify" and "folds" not in wanted and options.get("splits") is None)
+
+    @property
+    def names(self) -> list[str]:
+        return [column for columns in self.wanted.values() for column in columns.values()]
+
+    def find(self, header: Sequence[str]) -> Places:
+        index = _index(header)
+        places = {
+            field: {name: locate(field, column, header, index) for name, column in columns.items()}
+            for field, columns in self.wanted.items()
+        }
+        if self.wants_splits and (splits := list(filter(SPLIT_COLUMN.fullmatch, index))):
+            places["splits"] = {name: locate("splits", name, header, index) for name in splits}
+        if not places and not (self.options.keys() & {"n_rows", "independent_rows", "links", "strategy"}):
+            detail = f"No column is named. Name them as in `?groups=patient_id`. The table has {some(header, 30)}."
+            raise InvalidRequestError("no_columns", "groups", detail)
+        return places
+
+    def request(self, places: Places, arrays: Mapping[int, pa.Array], n_rows: int) -> Request:
+        columns = {field: {name: arrays[place] for name, place in named.items()} for field, named in places.items()}
+        return Request(columns, self.options if columns or not n_rows else {"n_rows": n_rows, **self.options})
+
+
+def positions(places: Places, fields: Iterable[str] | None = None) -> list[int]:
+    return sorted({place for field in fields or places for place in places.get(field, {}).values()})
+
+
+def _names(field: str, value: Any) -> dict[str, str]:
+    names = [value] if isinstance(value, str) else value
+    columns = list(names.values()) if isinstance(names, dict) else names
+    if not isinstance(columns, list) or not columns or not all(isinstance(column, str) for column in columns):
+        raise InvalidRequestError("invalid_option", field, f"With a table, `{field}` must name one or more columns.")
+    return dict(zip(names, columns, strict=True))
+
+
+def _index(header: Sequence[str]) -> dict[str, list[int]]:
+    index: dict[str, list[int]] = {}
+    for position, name in enumerate(header):
+        index.setdefault(loosely(name), []).append(position)
+    return index
+
+
+def locate(field: str, name: str, header: Sequence[str], index: dict[str, list[int]] | None = None) -> int:
+    """The position of the one column with this name, or nearly this name."""
+    close: list[int] = (index or _index(header)).get(loosely(name), [])
+    found = [position for position in close if header[position] == name] or close
+    if len(found) == 1:
+        return int(found[0])
+    if found:
+        detail = f"{len(found)} columns could be {quote(name)}: {some([header[place] for place in found])}. Rename one."
+        raise InvalidRequestError("ambiguous_column", field, detail)
+    hint = nearest(name, header[:1000])
+    if "," in name:
+        hint += " For several columns, repeat the parameter."
+    elif any(column.partition("#")[0] == name for column in header):
+        hint += " In a URL, write # as %23."
+    detail = f"The table has no column {quote(name)} for `{field}`.{hint} Its columns are {some(header, 30)}."
+    raise InvalidRequestError("unknown_column", field, detail)
+
+
+def collect(batches: Iterable[pa.RecordBatch | pa.Table], limits: Limits) -> tuple[list[pa.Array], int]:
+    """Whole columns and their length, from batches that are checked against the limits as they come."""
+    chunks: list[list[pa.Array]] = []
+    n_rows = n_bytes = 0
+    for batch in batches:
+        n_rows += batch.num_rows
+        limits.check_rows(n_rows)
+        batch.validate(full=True)  # Arrow trusts its input, and bad offsets would crash the process
+        columns = [single(column) for column in batch.columns]
+        n_bytes += sum(_payload(column) for column in columns)
+        limits.check_body(n_bytes)
+        chunks.append(columns)
+    return [single(pa.chunked_array(column)) for column in zip(*chunks, strict=True)], n_rows
+
+
+def _payload(column: pa.Array) -> int:
+    """The size of the values. Batches may share a dictionary, and offsets are no part of a CSV file's size."""
+    if pa.types.is_dictionary(column.type):
+        return int(column.indices.nbytes)
+    return int(column.nbytes) - 4 * len(column) * (column.type == pa.string())

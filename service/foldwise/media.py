@@ -1,0 +1,84 @@
+"""The wire formats by name, and the headers that choose them."""
+
+from dataclasses import dataclass
+from email.message import Message
+
+from foldwise.errors import FoldwiseError, UnsupportedFormatError, quote
+
+JSON = "application/json"
+CSV = "text/csv"
+PARQUET = "application/vnd.apache.parquet"
+ARROW = "application/vnd.apache.arrow.stream"
+ARROW_FILE = "application/vnd.apache.arrow.file"
+HTML = "text/html"
+PROBLEM = "application/problem+json"
+
+TABLES = (CSV, PARQUET, ARROW, ARROW_FILE)
+ANSWERS = (JSON, *TABLES, HTML)
+
+_ALIASES = {
+    "": JSON,
+    "application/x-www-form-urlencoded": JSON,  # curl's default
+    "application/csv": CSV,
+    "text/tab-separated-values": CSV,
+    "application/x-parquet": PARQUET,
+    "application/parquet": PARQUET,
+}
+_CODINGS = {"": None, "identity": None, "gzip": "gzip", "x-gzip": "gzip", "zstd": "zstd"}
+
+
+class NotAcceptableError(FoldwiseError):
+    status = 406
+
+
+@dataclass(frozen=True)
+class Format:
+    media_type: str
+    charset: str = "utf-8"
+    compression: str | None = None
+
+    @classmethod
+    def from_headers(cls, content_type: str, content_encoding: str) -> "Format":
+        name = content_type.partition(";")[0].strip().lower()
+        media_type = _ALIASES.get(name, name)
+        if media_type not in (JSON, *TABLES):
+            detail = (
+                f"The body's type {quote(name)} is unknown. Set Content-Type to one of {', '.join((JSON, *TABLES))}."
+            )
+            raise UnsupportedFormatError("unsupported_format", "Content-Type", detail)
+        coding = content_encoding.strip().lower()
+        if coding not in _CODINGS:
+            detail = f"The compression {quote(coding)} is unknown. Set Content-Encoding to gzip or zstd, or send none."
+            raise UnsupportedFormatError("unsupported_format", "Content-Encoding", detail)
+        charset = _parameter(content_type, "charset") or "utf-8"
+        return cls(media_type, charset.lower(), _CODINGS[coding])
+
+
+def negotiate(accept: str) -> str:
+    """The answer type that an Accept header likes best. Between equals, one that it names beats a wildcard."""
+    liked: dict[str, tuple[float, int, int]] = {}
+    for position, item in enumerate((accept.strip() or "*/*").split(",")[:50]):
+        pattern = item.partition(";")[0].strip().lower()
+        pattern = JSON if pattern == PROBLEM else _ALIASES.get(pattern, pattern)
+        try:
+            quality = float(_parameter(item, "q") or 1)
+        except ValueError:
+            quality = 0.0
+        for media_type in ANSWERS:
+            ranges = ["*/*", media_type.partition("/")[0] + "/*", media_type]
+            if pattern in ranges and ranges.index(pattern) > liked.get(media_type, (0, -1))[1]:
+                liked[media_type] = quality, ranges.index(pattern), -position
+    best = max(liked, key=liked.__getitem__, default=None)
+    if best is None or not liked[best][0] > 0:
+        detail = f"No answer has the type {quote(accept)}. Set Accept to one of {', '.join(ANSWERS)}."
+        raise NotAcceptableError("not_acceptable", "Accept", detail)
+    return best
+
+
+def _parameter(value: str, name: str) -> str | None:
+    if ";" not in value:
+        return None
+    header = Message()
+    header["Content-Type"] = value
+    found = header.get_param(name)
+    return found if isinstance(found, str) else None

@@ -1,0 +1,1 @@
+"""The Python interface: in process, through the client, and on distributed frames."""

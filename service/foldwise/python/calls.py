@@ -1,0 +1,66 @@
+"""The three calls as Python methods, and their in-process form."""
+
+from typing import Any
+
+from foldwise import engine
+from foldwise.answer import Answer
+from foldwise.limits import IN_PROCESS
+from foldwise.options import Call
+from foldwise.python.inputs import to_request
+from foldwise.python.results import Folds, Scores, Verdict
+from foldwise.request import Request
+
+
+class Splitter:
+    """Runs each call in this process, so that no id leaves the machine.
+
+    A column argument is an array (a list, NumPy, pandas, polars or Arrow), the name of a column of `data`, a list of
+    names, or a dict of named arrays. The options are those of the HTTP API.
+    """
+
+    def answer(self, call: Call, request: Request) -> Answer:
+        return engine.run(call, request, IN_PROCESS, "summary")
+
+    def split(
+        self,
+        data: Any = None,
+        *,
+        groups: Any = None,
+        labels: Any = None,
+        times: Any = None,
+        end_times: Any = None,
+        weights: Any = None,
+        features: Any = None,
+        **options: Any,
+    ) -> Folds:
+        """Make splits that cannot leak. The result iterates (train, test) and works as scikit-learn's `cv`."""
+        columns = {"groups": groups, "labels": labels, "times": times, "end_times": end_times}
+        columns |= {"weights": weights, "features": features}
+        return Folds(self.answer("folds", to_request("folds", data, columns | options)))
+
+    def verify(
+        self,
+        data: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        folds: Any = None,
+        splits: Any = None,
+        **options: Any,
+    ) -> Verdict:
+        """Check a `folds` column, or `splits`: (train, test) pairs or a `Folds`. Raises `LeakageError` on a leak."""
+        columns = {"groups": groups, "times": times, "folds": folds, "splits": splits}
+        answer = self.answer("verify", to_request("verify", data, columns | options))
+        answer.raise_if_leaking()
+        return Verdict(answer)
+
+    def scores(
+        self, data: Any = None, *, scores: Any = None, groups: Any = None, folds: Any = None, **options: Any
+    ) -> Scores:
+        """Means of per-row scores or losses, with intervals that resample whole groups."""
+        columns = {"scores": scores, "groups": groups, "folds": folds}
+        return Scores(self.answer("scores", to_request("scores", data, columns | options)))
+
+
+_in_process = Splitter()
+split, verify, scores = _in_process.split, _in_process.verify, _in_process.scores

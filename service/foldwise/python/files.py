@@ -1,0 +1,121 @@
+"""A call on a file, with its results written to files and to the terminal: the work of the command line."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foldwise import formats, media
+from foldwise.answer import Answer
+from foldwise.errors import InvalidRequestError, UnsupportedFormatError, quote
+from foldwise.formats.query import read_options
+from foldwise.formats.summary import summarize
+from foldwise.limits import IN_PROCESS
+from foldwise.options import JSON_OPTIONS, Call
+from foldwise.python.calls import Splitter
+
+_TYPES = {
+    ".csv": media.CSV,
+    ".parquet": media.PARQUET,
+    ".pq": media.PARQUET,
+    ".arrow": media.ARROW_FILE,
+    ".feather": media.ARROW_FILE,
+    ".arrows": media.ARROW,
+    ".json": media.JSON,
+}
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+
+
+def run_on_file(
+    call: Call,
+    *,
+    file: str,
+    pairs: list[tuple[str, str]],
+    out: str | None,
+    as_json: bool,
+    report: str | None,
+    charset: str,
+    url: str | None,
+) -> int:
+    """Return the exit code."""
+    targets = [(path, kind) for path, kind in [(out, _answer_type(out)), (report, media.HTML)] if path]
+    targets += [("-", media.JSON)] * as_json
+    _check_targets(file, [path for path, _ in targets])
+    options = read_options(call, [(name, _from_file(name, text)) for name, text in pairs])
+    with _progress() as show:
+        show("Reading")
+        body = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        request = formats.read(call, body, _format_of(Path(file), body, charset), options, IN_PROCESS)
+        del body
+        show("Splitting" if call == "folds" else "Checking")
+        answer = _splitter(url).answer(call, request)
+        show("Writing")
+        for path, media_type in targets:
+            _write(answer, path, media_type)
+    if not as_json:
+        print(summarize(answer.body), file=sys.stderr if "-" in (out, report) else sys.stdout)
+    return 1 if answer.body.get("violations") else 0
+
+
+def _splitter(url: str | None) -> Splitter:
+    if url is None:
+        return Splitter()
+    from foldwise.python.client import Client
+
+    return Client(url, token=os.environ.get("FOLDWISE_TOKEN"))
+
+
+def _from_file(name: str, text: str) -> str:
+    return Path(text[1:]).read_text("utf-8-sig", "replace") if name in JSON_OPTIONS and text.startswith("@") else text
+
+
+def _format_of(path: Path, body: bytes, charset: str) -> media.Format:
+    compression = _COMPRESSIONS.get(path.suffix.lower())
+    ending = (path.with_suffix("") if compression else path).suffix.lower()
+    if ending in (".xls", ".xlsx", ".ods"):
+        raise UnsupportedFormatError("unsupported_format", None, "Workbooks are not read. Save the sheet as CSV.")
+    media_type = _TYPES.get(ending, media.CSV)
+    if media_type == media.ARROW_FILE and body.startswith(b"\xff\xff\xff\xff"):  # streams are saved as .arrow too
+        media_type = media.ARROW
+    return media.Format(media_type, charset.lower(), compression)
+
+
+def _answer_type(path: str | None) -> str:
+    ending = ".csv" if path in (None, "-") else Path(path or "").suffix.lower()
+    if ending not in _TYPES:
+        detail = f"The ending of {quote(path)} names no format. Use one of {' '.join(_TYPES)}."
+        raise UnsupportedFormatError("unsupported_format", "out", detail)
+    return _TYPES[ending]
+
+
+def _check_targets(source: str, paths: list[str]) -> None:
+    places = [path if path == "-" else Path(path).resolve() for path in paths]
+    if len(set(places)) < len(places) or Path(source).resolve() in places:
+        detail = "An output would overwrite the input or another output. Give each a file of its own."
+        raise InvalidRequestError("invalid_option", "out", detail)
+
+
+def _write(answer: Answer, path: str, media_type: str) -> None:
+    pieces = formats.write(answer, media_type)
+    if path == "-":
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.write(b"\n" * (media_type == media.JSON))
+        return
+    with open(path, "wb") as file:
+        file.writelines(pieces)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """The current step and the time so far, when a person is watching."""
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("")
+        yield lambda step: progress.update(task, description=step, refresh=True)

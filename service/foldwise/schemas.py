@@ -1,0 +1,218 @@
+"""The shapes of answers: the types of the Python results, and the source of the OpenAPI schemas."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+Time = float | str
+LabelTotals = dict[str, Any] | float | None
+
+
+class Notice(TypedDict):
+    """A warning. Other fields name the class, group or fold."""
+
+    code: str
+    message: str
+
+
+class Balance(TypedDict):
+    """`optimal` is true only when it is proven that no partition has a lower `imbalance`."""
+
+    size_spread: float
+    size_cv: float
+    imbalance: float
+    lower_bound: float
+    optimal: bool
+
+
+class TimeRange(TypedDict):
+    start: Time
+    end: Time
+
+
+class SplitDiagnostics(TypedDict):
+    """`test_labels` is a count per class, or the mean. `gap` is in the unit of the times, or in seconds."""
+
+    n_train: int
+    n_test: int
+    n_unused: int
+    n_train_groups: int | None
+    n_test_groups: int | None
+    n_validation: NotRequired[int]
+    n_validation_groups: NotRequired[int | None]
+    train_weight: NotRequired[float]
+    validation_weight: NotRequired[float]
+    test_weight: NotRequired[float]
+    train_labels: NotRequired[LabelTotals]
+    validation_labels: NotRequired[LabelTotals]
+    test_labels: NotRequired[LabelTotals]
+    train_times: NotRequired[TimeRange | None]
+    validation_times: NotRequired[TimeRange | None]
+    test_times: NotRequired[TimeRange | None]
+    gap: NotRequired[float | None]
+    group: NotRequired[Any]
+    groups: NotRequired[list[Any]]
+    fold: NotRequired[Any]
+    repeat: NotRequired[int]
+    inner: NotRequired[list["SplitDiagnostics"]]
+    inner_balance: NotRequired[Balance]
+
+
+class GroupSize(TypedDict):
+    min: float
+    max: float
+    mean: float
+    std: float
+
+
+class DuplicateCounts(TypedDict):
+    n_sets: int
+    n_rows: int
+    share_of_rows: float
+    largest_set: int
+
+
+class LabelDiagnostics(TypedDict):
+    name: str
+    kind: Literal["class", "multilabel", "numeric"]
+    n_classes: NotRequired[int]
+    n_classes_listed: NotRequired[int]
+    n_bins: NotRequired[int]
+    icc: NotRequired[float | None]
+    effective_sample_size: NotRequired[float | None]
+
+
+class Diagnostics(TypedDict):
+    """`n_never_tested` counts rows. With several labels, `icc` is the highest; with repeats, `balance` the worst."""
+
+    n_groups: int | None
+    n_never_tested: int
+    n_groups_never_tested: int | None
+    group_size: GroupSize | None
+    splits: list[SplitDiagnostics]
+    balance: Balance
+    repeats: NotRequired[list[Balance]]
+    keys: NotRequired[dict[str, int]]
+    duplicates: NotRequired[DuplicateCounts]
+    labels: NotRequired[list[LabelDiagnostics]]
+    icc: NotRequired[float | None]
+    effective_sample_size: NotRequired[float | None]
+
+
+class Split(TypedDict):
+    """Row numbers, from 0."""
+
+    train: list[int]
+    test: list[int]
+    validation: NotRequired[list[int]]
+    repeat: NotRequired[int]
+    inner: NotRequired[list["Split"]]
+
+
+class Groups(TypedDict):
+    """Each id as it was sent, and its fold. With several `keys`, each id is a list."""
+
+    ids: list[Any]
+    folds: list[int | str | None]
+    keys: NotRequired[list[str]]
+
+
+class FoldsAnswer(TypedDict):
+    strategy: str
+    n_splits: int
+    n_rows: int
+    seed: int
+    engine_version: int
+    fingerprint: str
+    label_kind: Literal["class", "multilabel", "numeric"] | None
+    verify_options: dict[str, Any]
+    splits: NotRequired[list[Split]]
+    folds: NotRequired[list[int | str | None] | None]
+    groups: NotRequired[Groups]
+    diagnostics: Diagnostics
+    warnings: list[Notice]
+
+
+class Violation(TypedDict):
+    """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples."""
+
+    kind: Literal["group_overlap", "row_overlap", "time_order", "duplicate_overlap", "empty_side"]
+    split: int
+    inner: NotRequired[int]
+    key: str | None
+    n_groups: int
+    n_test_rows: int
+    share_of_test_rows: float
+    n_train_rows: int
+    groups: list[Any]
+    rows: list[int]
+    train_rows: list[int]
+    class_shares: NotRequired[dict[str, float]]
+    message: str
+
+
+class VerifyAnswer(TypedDict):
+    valid: bool
+    checked: list[str]
+    n_splits: int
+    n_rows: int
+    fingerprint: str
+    violations: list[Violation]
+    diagnostics: Diagnostics
+    warnings: list[Notice]
+
+
+class ModelScores(TypedDict):
+    """`ci` resamples whole groups, and is null for a single one. `naive_ci` treats rows as independent."""
+
+    mean: float
+    ci: list[float] | None
+    naive_ci: list[float] | None
+    n_rows: int
+    n_groups: int
+    fold_means: NotRequired[list[float | None]]
+    fold_std: NotRequired[float | None]
+    fold_spread: NotRequired[float | None]
+
+
+class Test(TypedDict):
+    statistic: float | None
+    p_value: float
+
+
+class Comparison(TypedDict):
+    """The first model minus the second. The tests and Cohen's d are on each group's mean difference."""
+
+    models: list[str]
+    mean_difference: float | None
+    ci: list[float] | None
+    group_mean_difference: float | None
+    t_test: Test | None
+    wilcoxon: Test | None
+    cohens_d: float | None
+    n_rows: int
+    n_groups: int
+
+
+class ScoresAnswer(TypedDict):
+    n_rows: int
+    n_groups: int
+    confidence: float
+    fold_names: NotRequired[list[Any]]
+    models: dict[str, ModelScores]
+    comparisons: list[Comparison]
+    warnings: list[Notice]
+
+
+class Problem(TypedDict):
+    """RFC 9457. A leak has the code `leakage`, and every field of a verdict."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    field: str | None
+    detail: str
+    valid: NotRequired[bool]
+    violations: NotRequired[list[Violation]]
+    diagnostics: NotRequired[Diagnostics]
