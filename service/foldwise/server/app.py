@@ -1,0 +1,89 @@
+"""The routes, and the middleware around them."""
+
+import hmac
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+
+from asgi_correlation_id import CorrelationIdMiddleware
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import SecretStr
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, request_response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from foldwise.errors import UnauthorizedError, UnavailableError
+from foldwise.options import MODELS
+from foldwise.server.admission import Admission
+from foldwise.server.exchange import Endpoint
+from foldwise.server.observe import Metrics, Observer
+from foldwise.server.pool import Pool
+from foldwise.server.problems import on_http_error, problem
+from foldwise.server.settings import Settings
+from foldwise.server.spec import specification
+
+_REQUEST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:=/+-]{0,127}")
+
+
+def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIApp:
+    admission = Admission(settings)
+    pool, metrics = Pool(admission), Metrics(admission)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        await pool.start()
+        yield
+        pool.close()
+
+    async def livez(request: Request) -> Response:
+        return JSONResponse({"status": "alive"})
+
+    async def readyz(request: Request) -> Response:
+        if stopping():
+            detail = "The service is shutting down. Send requests to another replica."
+            return problem(request.scope, UnavailableError("not_ready", None, detail))
+        return JSONResponse({"status": "ready"})
+
+    async def scrape(request: Request) -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    guard = partial(Guard, settings.token)
+    routes = [
+        *(
+            Route(f"/{call}", guard(Endpoint(call, settings, settings.limits, admission, pool)), methods=["POST"])
+            for call in MODELS
+        ),
+        Route("/livez", livez),
+        Route("/readyz", readyz),
+        Route("/metrics", guard(request_response(scrape)), methods=["GET"]),
+    ]
+    app = FastAPIOffline(
+        title="Foldwise", redoc_url=None, lifespan=lifespan, routes=list(routes), redirect_slashes=False
+    )
+    app.openapi = cache(specification)  # type: ignore[method-assign]
+    app.add_exception_handler(HTTPException, on_http_error)
+    observed = Observer(app, metrics, {"/docs", "/openapi.json", *(route.path for route in routes)})
+    return CorrelationIdMiddleware(observed, validator=lambda text: bool(_REQUEST_ID.fullmatch(text)))
+
+
+class Guard:
+    """Asks for the bearer token, if there is one."""
+
+    def __init__(self, token: SecretStr | None, app: ASGIApp) -> None:
+        self.token, self.app = token and token.get_secret_value().encode(), app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.token:
+            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), self.token):
+                detail = "The token is missing or wrong. Send `Authorization: Bearer TOKEN` with the service's token."
+                refusal = problem(scope, UnauthorizedError("unauthorized", "Authorization", detail))
+                await refusal(scope, receive, send)
+                return
+        await self.app(scope, receive, send)

@@ -1,0 +1,163 @@
+"""One call, from its upload to its last byte: admitted, handed to a worker, and stopped if it must be."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from foldwise import media
+from foldwise.errors import FoldwiseError, UnavailableError
+from foldwise.limits import Limits, out_of_memory
+from foldwise.options import Call
+from foldwise.server.admission import SMALL_BODY, SMALL_GRANT, Admission, busy
+from foldwise.server.pool import Pool, Worker, WorkerLostError
+from foldwise.server.problems import problem, with_status
+from foldwise.server.protocol import Head, Job
+from foldwise.server.settings import Settings
+
+_SMALL_SECONDS = 1.0  # a small request that takes longer is not small, and starts again in the large lane
+_STREAM_SECONDS = 1.0  # after this a download waits on its reader, and no longer counts as using a core
+
+
+class _ClientLeftError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    call: Call
+    settings: Settings
+    limits: Limits
+    admission: Admission
+    pool: Pool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await _Exchange(self, scope, receive, send).run()
+
+
+class _Exchange:
+    def __init__(self, endpoint: Endpoint, scope: Scope, receive: Receive, send: Send) -> None:
+        self.endpoint, self.settings, self.admission = endpoint, endpoint.settings, endpoint.admission
+        self.scope, self.receive, self.send = scope, receive, send
+        self.body: list[bytes] = []
+        self.held = 0
+        self.started = False
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.timeout(self.settings.deadline_seconds) as deadline:
+                job = await self._upload()
+                watcher = asyncio.create_task(self._stop_when_client_leaves(deadline))
+                try:
+                    await self._work(job)
+                finally:
+                    watcher.cancel()
+            return
+        except FoldwiseError as refusal:
+            error = refusal
+        except _ClientLeftError:
+            self.scope["foldwise.code"] = "client_left"
+            return
+        except TimeoutError:
+            detail = (
+                f"The request passed its deadline of {self.settings.deadline_seconds:g} s (FOLDWISE_DEADLINE_SECONDS) "
+                "and was stopped. Ask for less at a time."
+            )
+            error = UnavailableError("deadline_exceeded", None, detail)
+        finally:
+            self._drop_body()
+        if self.started:  # returning with the answer unfinished breaks the connection, so it cannot pass for whole
+            self.scope.setdefault("foldwise.code", "download_stopped")
+        elif self.scope.get("foldwise.code") != "client_left":
+            await problem(self.scope, error)(self.scope, self.receive, self.send)
+
+    async def _upload(self) -> Job:
+        headers, limits = Headers(scope=self.scope), self.endpoint.limits
+        form = media.Format.from_headers(headers.get("content-type", ""), headers.get("content-encoding", ""))
+        accept = media.negotiate(",".join(headers.getlist("accept")))
+        self._check_size(declared := int(headers.get("content-length", 0)))
+        if declared > SMALL_BODY:
+            self.admission.large.refuse_if_full(SMALL_GRANT)
+        more = True
+        while more:
+            try:
+                async with asyncio.timeout(self.settings.stall_seconds):
+                    message = await self.receive()
+            except TimeoutError:
+                detail = f"No part of the body came for {self.settings.stall_seconds:g} s. Send the request again."
+                raise with_status(408, "upload_stalled", detail) from None
+            if message["type"] == "http.disconnect":
+                raise _ClientLeftError
+            piece, more = message.get("body", b""), message.get("more_body", False)
+            self.body.append(piece)
+            self.held += len(piece)
+            self.admission.uploaded += len(piece)
+            self._check_size(self.held)
+            if self.admission.uploaded > self.admission.upload_room + SMALL_GRANT * (self.held <= SMALL_BODY):
+                raise busy()
+        return Job(self.endpoint.call, form, accept, self.scope["query_string"], self.held, limits)
+
+    def _check_size(self, n_bytes: int) -> None:
+        self.endpoint.limits.check_body(n_bytes)
+        if n_bytes > self.admission.upload_room:
+            raise out_of_memory(4 * n_bytes, self.admission.large.memory)
+
+    def _drop_body(self) -> None:
+        self.admission.uploaded -= self.held
+        self.body, self.held = [], 0
+
+    async def _stop_when_client_leaves(self, deadline: asyncio.Timeout) -> None:
+        await self.receive()
+        self.scope["foldwise.code"] = "client_left"
+        if not deadline.expired():
+            deadline.reschedule(0)
+
+    async def _work(self, job: Job) -> None:
+        """Run the job, again with a larger grant of memory each time that it outgrows one."""
+        most = self.admission.large.memory
+        packed = job.form.compression is not None or job.form.media_type == media.PARQUET
+        grant = self.admission.first_grant(job.body_bytes, packed=packed)
+        while needed := await self._attempt(replace(job, limits=replace(job.limits, memory_bytes=grant))):
+            if needed > most:
+                raise out_of_memory(needed, most)
+            grant = self.admission.large_grant(max(2 * needed, 4 * grant))
+
+    async def _attempt(self, job: Job) -> int:
+        """Answer the request and return 0, or return the memory that it needs at least."""
+        grant = job.limits.memory_bytes
+        lane = self.admission.lane_for(grant)
+        async with lane.admit(grant) as free_core, self.endpoint.pool.worker(lane) as worker:
+            try:
+                async with asyncio.timeout(_SMALL_SECONDS if lane is self.admission.small else None):
+                    head = await worker.ask(job, self.body)
+            except (TimeoutError, WorkerLostError):
+                return grant + 1
+            if head.needs_bytes:
+                return head.needs_bytes
+            self._drop_body()
+            self.scope["foldwise.fault"] = head.fault
+            if head.whole is None:
+                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, free_core)
+                try:
+                    await self._stream(head, worker)
+                finally:
+                    timer.cancel()
+        if head.code:
+            self.scope["foldwise.code"] = head.code
+        if head.whole is not None:
+            self.started = True
+            await Response(head.whole, head.status, head.headers)(self.scope, self.receive, self.send)
+        return 0
+
+    async def _stream(self, head: Head, worker: Worker) -> None:
+        self.started = True
+        await self.send({"type": "http.response.start", "status": head.status, "headers": Headers(head.headers).raw})
+        try:
+            async for piece in worker.pieces():
+                async with asyncio.timeout(self.settings.stall_seconds):
+                    await self.send({"type": "http.response.body", "body": piece, "more_body": True})
+        except WorkerLostError:
+            raise busy() from None
+        await self.send({"type": "http.response.body"})

@@ -1,0 +1,97 @@
+"""One job, from the request's bytes to the answer's."""
+
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+from foldwise import engine, formats, media
+from foldwise.errors import FoldwiseError
+from foldwise.formats.json import dump
+from foldwise.formats.query import read_options
+from foldwise.limits import MIB, MemoryLimitError, out_of_memory
+from foldwise.request import Request
+from foldwise.server.memory import Memory
+from foldwise.server.protocol import Head, Job
+
+Pieces = Iterator[bytes | memoryview]
+
+_PIECE = 1 << 18  # bytes; shorter answers are sent whole, with their length
+
+
+def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
+    """`body` is emptied, so that its memory is free once it has been read."""
+    grant = job.limits.memory_bytes
+    try:
+        request = _read(job, body, memory)
+        with memory.ceiling(grant):
+            answer = engine.run(job.call, request, job.limits, formats.shape_of(job.accept))
+            del request
+            if job.accept != media.HTML:
+                answer.raise_if_leaking()
+            pieces = _gathered(formats.write(answer, job.accept))
+            first, second = next(pieces), next(pieces, None)
+    except MemoryError:
+        return _refuse(out_of_memory(grant + 1, grant)), iter(())
+    except FoldwiseError as error:
+        return _refuse(error), iter(())
+    except Exception as error:
+        return _fail(error), iter(())
+    headers = {"content-type": job.accept + "; charset=utf-8" * job.accept.startswith("text/")} | _notes(answer.body)
+    status, code = (422, "leakage") if answer.body.get("violations") else (200, None)
+    if second is None:
+        return Head(status, headers, code, bytes(first)), iter(())
+    return Head(status, headers, code), chain([first, second], pieces)
+
+
+def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
+    """Parquet and Arrow do not say how large they decode, so they are decoded under a ceiling of their own."""
+    limits = job.limits
+    query = parse_qsl(job.query.decode(errors="replace"), keep_blank_values=True)
+    decoded = 2 * limits.max_body_bytes + 16 * MIB + job.body_bytes
+    packed = job.form.media_type not in (media.JSON, media.CSV) and decoded < limits.memory_bytes
+    try:
+        with memory.ceiling(decoded if packed else limits.memory_bytes):
+            return formats.read(job.call, body.pop(), job.form, read_options(job.call, query), limits)
+    except MemoryError:
+        if packed:
+            limits.check_body(decoded)
+        raise
+
+
+def _gathered(pieces: Pieces) -> Pieces:
+    """Short pieces joined, so that each is worth a system call."""
+    held: list[bytes | memoryview] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size >= _PIECE:
+            yield b"".join(held)
+            held, size = [], 0
+    if size:
+        yield b"".join(held)
+
+
+def _notes(body: dict[str, Any]) -> dict[str, str]:
+    codes = ", ".join(dict.fromkeys(notice["code"] for notice in body.get("warnings", ())))
+    headers = {"foldwise-warnings": codes, "foldwise-fingerprint": body.get("fingerprint")}
+    return {name: value for name, value in headers.items() if value}
+
+
+def _refuse(error: FoldwiseError) -> Head:
+    needed = error.extra["needed_bytes"] if isinstance(error, MemoryLimitError) else 0
+    headers = {"content-type": media.PROBLEM} | _notes(error.extra)
+    return Head(error.status, headers, error.code, dump(error.problem()), needed)
+
+
+def _fail(error: Exception) -> Head:
+    """The exception's message may quote a caller's ids, so only its type and its place are kept."""
+    places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+    detail = "Foldwise failed on this request, which is a bug. Report it with the X-Request-ID of this answer."
+    return replace(
+        _refuse(FoldwiseError("internal_error", None, detail)), fault=f"{type(error).__name__} at {' > '.join(places)}"
+    )

@@ -1,0 +1,43 @@
+"""What the front process and a worker say to each other over their socket.
+
+The front sends a Job, then the body. The worker sends a Head, then the answer in frames, the last of them empty.
+A frame is its length in eight bytes, then that many bytes.
+"""
+
+import pickle
+from dataclasses import dataclass
+
+from foldwise.limits import Limits
+from foldwise.media import Format
+from foldwise.options import Call
+
+PREFIX = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    call: Call
+    form: Format
+    accept: str
+    query: bytes
+    body_bytes: int
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Head:
+    status: int
+    headers: dict[str, str]
+    code: str | None = None  # of the problem, for the log and the metrics
+    whole: bytes | None = None  # a short answer, after which no frames follow
+    needs_bytes: int = 0  # the grant was too small
+    fault: str | None = None  # the type and place of an unexpected exception
+
+
+def prefix(length: int) -> bytes:
+    return length.to_bytes(PREFIX, "little")
+
+
+def frame(message: Job | Head) -> bytes:
+    payload = pickle.dumps(message)
+    return prefix(len(payload)) + payload

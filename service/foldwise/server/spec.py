@@ -1,0 +1,167 @@
+"""The OpenAPI document. Routes take raw bytes, so it is built from the option models and the answer schemas."""
+
+import json
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from foldwise import __version__, media, schemas
+from foldwise.options import COLUMNS, JSON_OPTIONS, MODELS, Call
+
+Schema = dict[str, Any]
+
+_REFERENCE = "#/components/schemas/{model}"
+_SUMMARIES: dict[Call, tuple[str, Any]] = {
+    "folds": ("Make splits that cannot leak", schemas.FoldsAnswer),
+    "verify": ("Check splits for leaks", schemas.VerifyAnswer),
+    "scores": ("Give per-row scores honest intervals", schemas.ScoresAnswer),
+}
+_PROBLEMS = {
+    400: "The body cannot be read.",
+    401: "The bearer token is missing or wrong.",
+    406: "No answer has a type in Accept.",
+    408: "The upload stalled.",
+    413: "The request is past a limit.",
+    415: "The format, charset or compression is unknown.",
+    422: "The request is impossible, or the splits leak.",
+    503: "The service is full (see Retry-After), or the deadline passed.",
+}
+_PATIENTS = ["ann", "ann", "bob", "bob", "cy", "cy", "dee", "dee"]
+_EXAMPLES: dict[Call, dict[str, Schema]] = {
+    "folds": {
+        "stratified": {"groups": _PATIENTS, "labels": [0, 1, 0, 0, 1, 1, 0, 1], "n_splits": 2},
+        "forward in time": {"times": [f"2024-01-0{day}" for day in range(1, 10)], "n_splits": 2, "gap": "1d"},
+        "holdout": {"groups": _PATIENTS, "strategy": "holdout", "test_size": 0.25},
+        "two keys": {"groups": {"patient": [1, 1, 2, 2, 3, 4], "device": [7, 8, 8, 9, 5, 5]}, "n_splits": 2},
+    },
+    "verify": {
+        "splits": {"groups": _PATIENTS, "splits": [{"train": [0, 1, 2, 3, 4, 5], "test": [6, 7]}]},
+        "folds column": {"groups": _PATIENTS, "folds": [0, 0, 1, 1, 0, 0, 1, 1]},
+    },
+    "scores": {
+        "two models": {
+            "groups": _PATIENTS,
+            "scores": {"old": [1, 0, 0, 0, 1, 1, 0, 1], "new": [1, 1, 0, 1, 1, 1, 0, 1]},
+        },
+    },
+}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _named(array: Schema) -> Schema:
+    return {"anyOf": [array, {"type": "object", "additionalProperties": array, "minProperties": 1}]}
+
+
+_ID: Schema = {"type": ["string", "number", "boolean", "null"]}
+_TIMES = _list({"type": ["number", "string"]})
+_COLUMNS: dict[str, Schema] = {
+    "groups": _named(_list(_ID)),
+    "labels": _named(_list({"anyOf": [_ID, _list(_ID)]})),
+    "times": _TIMES,
+    "end_times": _TIMES,
+    "weights": _list({"type": "number", "exclusiveMinimum": 0}),
+    "features": _named(_list({"anyOf": [{"type": "number"}, _list({"type": "number"})]})),
+    "folds": _list(_ID),
+    "scores": _named(_list({"type": ["number", "boolean", "null"]})),
+}
+
+
+def specification() -> Schema:
+    shapes = [*MODELS.values(), *(answer for _, answer in _SUMMARIES.values()), schemas.Problem]
+    adapters: list[Any] = [(shape.__name__, "validation", TypeAdapter(shape)) for shape in shapes]
+    components = TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"]
+    components["VerifyOptions"]["properties"]["splits"]["anyOf"][0]["items"] = _reference(schemas.Split)
+    paths = {f"/{call}": {"post": _operation(call, components[model.__name__])} for call, model in MODELS.items()}
+    status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
+    probe = {"200": {"description": "Yes.", "content": {media.JSON: {"schema": status}}}}
+    text = {"200": {"description": "Prometheus text.", "content": {"text/plain": {"schema": {"type": "string"}}}}}
+    paths["/livez"] = {"get": {"summary": "Is the process alive?", "security": [], "responses": probe}}
+    paths["/readyz"] = {
+        "get": {"summary": "Is it taking requests?", "security": [], "responses": probe | _problems(503)}
+    }
+    paths["/metrics"] = {"get": {"summary": "Metrics", "responses": text | _problems(401)}}
+    about = (
+        "Cross-validation folds that cannot leak. Send JSON with the columns and options in the body, or a table "
+        "with the options and the names of its columns in the query. Row and fold numbers start at 0."
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Foldwise", "version": __version__, "description": about},
+        "paths": paths,
+        "security": [{}, {"token": []}],
+        "components": {"schemas": components, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _operation(call: Call, request: Schema) -> Schema:
+    """Also adds the columns to `request`, the schema of the call's options."""
+    summary, answer = _SUMMARIES[call]
+    columns = MODELS[call].columns
+    parameters = [
+        {
+            "name": name,
+            "in": "query",
+            "description": f"Column of a table. {COLUMNS[name]}",
+            "schema": _list({"type": "string"}),
+        }
+        for name in columns
+    ]
+    parameters += [_parameter(name, schema) for name, schema in request["properties"].items()]
+    arrays = {name: _COLUMNS[name] | {"description": COLUMNS[name]} for name in columns}
+    request["properties"] = arrays | request["properties"]
+    tables = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media.TABLES}
+    page = {media.HTML: {"schema": {"type": "string"}}}
+    examples = {name: {"value": value} for name, value in _EXAMPLES[call].items()}
+    headers = {
+        "Foldwise-Warnings": {"description": "The warnings' codes, if any.", "schema": {"type": "string"}},
+        "Foldwise-Fingerprint": {"description": "The hash of the splits.", "schema": {"type": "string"}},
+    }
+    success = {media.JSON: {"schema": _reference(answer)}, **tables, **page}
+    responses = {
+        "200": {"description": "The answer, in the type that Accept asks for.", "headers": headers, "content": success}
+    }
+    responses |= _problems(*_PROBLEMS)
+    if call == "verify":
+        responses["422"]["content"] = {**_problems(422)["422"]["content"], **page}
+    return {
+        "operationId": call,
+        "summary": summary,
+        "parameters": parameters,
+        "requestBody": {
+            "required": True,
+            "content": {media.JSON: {"schema": _reference(MODELS[call]), "examples": examples}, **tables},
+        },
+        "responses": responses,
+    }
+
+
+def _parameter(name: str, schema: Schema) -> Schema:
+    """An option in the query. It shows no default, which the docs page would otherwise send along."""
+    shape = next(kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null")
+    shape = {key: value for key, value in shape.items() if key not in ("default", "title", "description")}
+    if name in JSON_OPTIONS or len(schema.get("anyOf", ())) > 2:
+        shape = {"type": "string"}
+    note = (
+        " As JSON."
+        if name in JSON_OPTIONS
+        else ""
+        if schema.get("default") is None
+        else f" Default: {schema['default']}."
+    )
+    return {"name": name, "in": "query", "description": schema["description"] + note, "schema": shape}
+
+
+def _reference(shape: type) -> Schema:
+    return {"$ref": _REFERENCE.format(model=shape.__name__)}
+
+
+def _problems(*statuses: int) -> Schema:
+    content = {media.PROBLEM: {"schema": _reference(schemas.Problem)}}
+    return {str(status): {"description": _PROBLEMS[status], "content": content} for status in statuses}
+
+
+if __name__ == "__main__":
+    print(json.dumps(specification(), indent=2))

@@ -1,0 +1,33 @@
+"""A worker process: it answers one job at a time until its socket closes, or until it is killed."""
+
+import os
+import pickle
+import socket
+from contextlib import suppress
+
+from foldwise.server.admission import IDLE_HEAP, SMALL_GRANT
+from foldwise.server.protocol import PREFIX, frame, prefix
+
+
+def work(connection: socket.socket, *, large: bool) -> None:
+    # The process that workers are forked from has these loaded and warm; the front process never loads them.
+    from foldwise.server.jobs import respond
+    from foldwise.server.memory import Memory
+
+    if large:
+        os.nice(5)  # probes and small requests get the cores first
+    connection.setblocking(True)
+    memory = Memory()
+    with connection.makefile("rb") as incoming, suppress(ConnectionError):
+        connection.sendall(prefix(0))
+        while length := incoming.read(PREFIX):
+            job = pickle.loads(incoming.read(int.from_bytes(length, "little")))
+            head, pieces = respond(job, [incoming.read(job.body_bytes)], memory)
+            connection.sendall(frame(head))
+            if head.whole is None:
+                for piece in pieces:
+                    connection.sendall(prefix(len(piece)))
+                    connection.sendall(piece)
+                connection.sendall(prefix(0))
+            del head, pieces
+            memory.release(IDLE_HEAP if large else SMALL_GRANT)
