@@ -96,10 +96,11 @@ class Inspector:
         if outer is not None and len(strays := np.flatnonzero((split.roles != 0) & ~has_role(outer.roles, TRAIN))):
             yield Leak("row_overlap", "inner", strays, strays)
         found = [Leak("group_overlap", key.name, *_shared(key, sides), key) for key in self.data.keys]
+        once = [np.setdiff1d(rows, twice) for rows in sides] if len(twice) else sides  # a row is not its own duplicate
         if self._linked:
-            found.append(Leak("duplicate_overlap", "links", *_shared(self._linked, sides)))
+            found.append(Leak("duplicate_overlap", "links", *_shared(self._linked, once)))
         if self.data.twins:
-            found.append(Leak("duplicate_overlap", "features", *self._twinned(sides)))
+            found.append(Leak("duplicate_overlap", "features", *self._twinned(once)))
         if rule.mode != "none":
             found.append(Leak("time_order", "times", *self._too_close(split, sides, rule)))
         yield from (leak for leak in found if len(leak.exposed))
