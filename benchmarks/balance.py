@@ -30,7 +30,14 @@ REAL = [
     ("flights.csv.gz", "dest", "origin"),
 ]
 # Groups, classes, median size, spread of sizes, and how alike the groups' class mixes are.
-SHAPES = [(30, 4, 40, 0.6, 3), (50, 3, 20, 0.8, 2), (100, 2, 10, 1, 0.3), (100, 5, 30, 0.7, 1), (200, 8, 15, 1, 0.5), (500, 5, 20, 1.2, 2)]
+SHAPES = [
+    (30, 4, 40, 0.6, 3),
+    (50, 3, 20, 0.8, 2),
+    (100, 2, 10, 1, 0.3),
+    (100, 5, 30, 0.7, 1),
+    (200, 8, 15, 1, 0.5),
+    (500, 5, 20, 1.2, 2),
+]
 
 
 def generated():
@@ -46,7 +53,9 @@ def generated():
 def real(folder):
     frames = {file: pd.read_csv(folder / file) for file, *_ in REAL}
     return {
-        f"{file.partition('.')[0]} by {names[0]}": tuple(np.unique(frames[file][name], return_inverse=True)[1] for name in names)
+        f"{file.partition('.')[0]} by {names[0]}": tuple(
+            np.unique(frames[file][name], return_inverse=True)[1] for name in names
+        )
         for file, *names in REAL
     }
 
@@ -79,7 +88,9 @@ def longer_search(groups, labels, k):
 def main():
     warnings.simplefilter("ignore")
     sets = (real(Path(sys.argv[1])) if sys.argv[1:] else {}) | generated()
-    heading("Imbalance (lower is better)", "data", "k", "Foldwise", "scikit-learn", "splitkit", "20x search", "lower bound")
+    heading(
+        "Imbalance (lower is better)", "data", "k", "Foldwise", "scikit-learn", "splitkit", "20x search", "lower bound"
+    )
     ratios = []
     for name, (groups, labels) in sets.items():
         for k in (5, 10):
@@ -91,9 +102,12 @@ def main():
     sklearn, kit, longer = np.transpose(ratios)
     for peer, ratio in ("scikit-learn", sklearn), ("splitkit", kit):
         worse = np.count_nonzero(ratio < 1 - 1e-9)
-        print(f"\n{times(geometric_mean(ratio))} lower than {peer} (geometric mean); higher in {worse} of {len(ratio)} cases.")
-    print(f"\nWithin 5% of the longer search in {np.count_nonzero(1 / longer <= 1.05)} of {len(longer)} cases; ", end="")
-    print(f"{geometric_mean(1 / longer) - 1:.1%} above it on average, and {(1 / longer).max() - 1:.0%} at worst.")
+        print(
+            f"\n{times(geometric_mean(ratio))} lower than {peer} (geometric mean); higher in {worse} cases."
+        )
+    excess = 1 / longer
+    print(f"\nWithin 5% of the 20x search in {sum(excess <= 1.05)} of {len(excess)} cases; ", end="")
+    print(f"{geometric_mean(excess) - 1:.1%} above it on average, and {excess.max() - 1:.0%} at worst.")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,15 @@ def coverage(n_groups, unequal, trials, n_resamples=2000, binary=False):
 
 
 def main():
-    heading("Coverage of 95% intervals, 3,000 trials each", "groups", "sizes", "normal scores", "naive", "0/1 scores", "naive")
+    heading(
+        "Coverage of 95% intervals, 3,000 trials each",
+        "groups",
+        "sizes",
+        "normal scores",
+        "naive",
+        "0/1 scores",
+        "naive",
+    )
     for n_groups in (12, 50, 500):
         for unequal in (False, True):
             shares = [share for binary in (False, True) for share in coverage(n_groups, unequal, 3000, binary=binary)]

@@ -1,10 +1,11 @@
 import httpx
 import pytest
+from benchmarks.servers import Server
 from hypothesis import HealthCheck, settings
 
-from benchmarks.servers import Server
-
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -68,7 +69,9 @@ def page():
             route.abort()
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("chromium-browser"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser")
+        )
         opened = browser.new_page(viewport={"width": 1000, "height": 800})
         opened.route("**/*", only_loopback)
         yield opened

@@ -61,7 +61,9 @@ def leaks(split, keys=(), links=(), times=None, end_times=None, time_check="none
 def imbalance(folds, labels=None, shares=None):
     shares = shares or {fold: 1 / len(set(folds)) for fold in set(folds)}
     columns = [Counter(folds)]
-    columns += [Counter(fold for fold, label in zip(folds, labels, strict=True) if label == one) for one in set(labels or ())]
+    columns += [
+        Counter(fold for fold, label in zip(folds, labels, strict=True) if label == one) for one in set(labels or ())
+    ]
     errors = [column[fold] / column.total() / share - 1 for column in columns for fold, share in shares.items()]
     return math.sqrt(sum(error**2 for error in errors) / len(errors))
 

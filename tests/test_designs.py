@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from oracle import by_sizes, codes, partition, refusal
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import LeavePGroupsOut
 
 import foldwise
+from oracle import by_sizes, codes, partition, refusal
 
 DRAW = np.random.default_rng(0)
 GROUPS = np.array(by_sizes(np.ceil(DRAW.lognormal(2, 1, 400)).astype(int)))
@@ -104,7 +104,11 @@ def test_pins_that_cannot_hold(groups, pinned, code):
 
 
 def test_a_pin_can_name_its_key():
-    assert foldwise.split(groups=KEYS, pinned={"device": {"1": 1, "7": 0}}, n_splits=2).folds[[0, 1, 3]].tolist() == [0, 0, 1]
+    assert foldwise.split(groups=KEYS, pinned={"device": {"1": 1, "7": 0}}, n_splits=2).folds[[0, 1, 3]].tolist() == [
+        0,
+        0,
+        1,
+    ]
 
 
 def test_the_hash_is_the_documented_function():
@@ -122,12 +126,16 @@ def test_the_hash_is_refused_where_it_could_not_stay():
 def test_leave_p_groups_out_equals_scikit_learn():
     groups = [3, 1, 1, 20, 3, 7]
     result = foldwise.split(groups=groups, strategy="leave_one_group_out", n_test_folds=2)
-    assert [test.tolist() for _, test in result] == [test.tolist() for _, test in LeavePGroupsOut(2).split(groups, groups=groups)]
+    assert [test.tolist() for _, test in result] == [
+        test.tolist() for _, test in LeavePGroupsOut(2).split(groups, groups=groups)
+    ]
     assert result.diagnostics["splits"][0]["groups"] == [1, 3]
 
 
 def test_inner_folds_are_those_of_the_training_rows_alone():
-    result = foldwise.split(groups=GROUPS, labels=LABELS, strategy="holdout", validation_size=0.1, inner={"n_splits": 3})
+    result = foldwise.split(
+        groups=GROUPS, labels=LABELS, strategy="holdout", validation_size=0.1, inner={"n_splits": 3}
+    )
     train = result.parts()["train"]
     alone = foldwise.split(groups=GROUPS[train], labels=LABELS[train], n_splits=3)
     assert [test.tolist() for _, test in result.inner()] == [train[test].tolist() for _, test in alone]
@@ -145,7 +153,10 @@ def test_links_join_groups():
     assert refusal(groups=list("abc"), links=[[0, 3]]).code == "row_out_of_range"
 
 
-@pytest.mark.parametrize(("output", "fields"), [("splits", {"splits", "folds"}), ("folds", {"folds"}), ("groups", {"groups"}), ("diagnostics", set())])
+@pytest.mark.parametrize(
+    ("output", "fields"),
+    [("splits", {"splits", "folds"}), ("folds", {"folds"}), ("groups", {"groups"}), ("diagnostics", set())],
+)
 def test_outputs_differ_only_in_what_they_list(api, output, fields):
     answer, default = api.folds(groups=list("aabbccde"), output=output), api.folds(groups=list("aabbccde"))
     assert answer.keys() & {"splits", "folds", "groups"} == fields

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from oracle import codes, connected, partition, refusal
 from scipy.spatial.distance import cdist
 
 import foldwise
+from oracle import codes, connected, partition, refusal
 
 
 def sets_found(features, **duplicates):
@@ -21,7 +21,9 @@ def sets_by_brute_force(features, metric, threshold):
 @pytest.mark.parametrize("neighbours", [0.3, 2, 15])
 def test_linking_equals_brute_force_with_a_pair_right_at_the_threshold(metric, width, neighbours):
     draw = np.random.default_rng(width)
-    features = draw.normal(size=(12, width))[draw.integers(0, 12, 400)] + draw.normal(size=(400, width)) * draw.choice([0.01, 0.1], (400, 1))
+    features = draw.normal(size=(12, width))[draw.integers(0, 12, 400)] + draw.normal(size=(400, width)) * draw.choice(
+        [0.01, 0.1], (400, 1)
+    )
     threshold = np.sort(cdist(features, features, metric), axis=None)[400 + int(400 * neighbours)]
     assert sets_found(features, metric=metric, threshold=threshold) == sets_by_brute_force(features, metric, threshold)
 
@@ -60,14 +62,18 @@ def test_a_faulty_vector_is_refused_by_row(bad):
 
 
 def test_rows_are_kept_together_and_counted():
-    result = foldwise.split(groups=range(10), features=[[0], [0], [0], [1], [1], *([row] for row in range(2, 7))], n_splits=2)
+    result = foldwise.split(
+        groups=range(10), features=[[0], [0], [0], [1], [1], *([row] for row in range(2, 7))], n_splits=2
+    )
     assert result.diagnostics["duplicates"] == {"n_sets": 2, "n_rows": 5, "share_of_rows": 0.5, "largest_set": 3}
     assert len(result.folds) == 10 and len(set(result.folds[:3])) == 1
 
 
 def test_chaining_is_warned_of():
     features = [[row if row < 50 else row * 10] for row in range(100)]
-    assert "duplicates_chained" in codes(foldwise.split(features=features, duplicates={"metric": "euclidean", "threshold": 1}))
+    assert "duplicates_chained" in codes(
+        foldwise.split(features=features, duplicates={"metric": "euclidean", "threshold": 1})
+    )
 
 
 @pytest.mark.parametrize("width", [1, 20])

@@ -5,13 +5,15 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 import pytest
-from oracle import by_sizes, codes, partition, refusal
 
 import foldwise
+from oracle import by_sizes, codes, partition, refusal
 
 
 def n_groups(ids, **options):
-    return foldwise.split(groups=[*ids, "one more"] if isinstance(ids, list) else ids, n_splits=2, **options).diagnostics["n_groups"] - isinstance(ids, list)
+    return foldwise.split(
+        groups=[*ids, "one more"] if isinstance(ids, list) else ids, n_splits=2, **options
+    ).diagnostics["n_groups"] - isinstance(ids, list)
 
 
 @pytest.mark.parametrize(
@@ -131,3 +133,11 @@ def test_the_fold_means_of_a_skewed_label_are_evened_out():
     means = [labels[test].mean() for _, test in result]
     assert [split["test_labels"] for split in result.diagnostics["splits"]] == pytest.approx(means)
     assert np.ptp(means) < 0.15 * labels.std()
+
+
+@pytest.mark.parametrize("prefix", ["", "patient-", "é"])
+def test_groups_are_ordered_by_length_and_then_by_bytes(prefix):
+    draw = np.random.default_rng(0)
+    ids = [prefix + "".join(draw.choice(["a", "b", "\0", "ü"], length)) + "z" for length in draw.integers(0, 14, 5000)]
+    listed = foldwise.split(groups=ids).groups["ids"]
+    assert listed == sorted(set(ids), key=lambda text: (len(text.encode()), text.encode()))

@@ -4,11 +4,19 @@ import random
 from collections import Counter
 
 import pytest
-from oracle import SIDES, leaks, listed
 
 import foldwise
+from oracle import SIDES, leaks, listed
 
-STRATEGIES = ["group_kfold", "stratified_group_kfold", "leave_one_group_out", "blocked", "purged_kfold", "holdout", "kfold"]
+STRATEGIES = [
+    "group_kfold",
+    "stratified_group_kfold",
+    "leave_one_group_out",
+    "blocked",
+    "purged_kfold",
+    "holdout",
+    "kfold",
+]
 BY_GROUP = {"n_splits": [2, 3, 4], "n_repeats": [2, 3], "n_test_folds": [2], "pinned": [{"1": 0}, {"1": 1, "2": 0}]}
 BY_TIME = {"gap": [0, 1, 2.5], "shared_groups": ["drop_train", "drop_test", "partition"]}
 OPTIONS = {
@@ -17,7 +25,8 @@ OPTIONS = {
     "leave_one_group_out": {"n_test_folds": [2]},
     "blocked": BY_TIME | {"n_splits": [1, 2, 3], "train_span": [4, 15], "test_span": [3, 6], "cutoffs": [[15, 22]]},
     "purged_kfold": BY_TIME | {"n_splits": [2, 3, 5], "embargo": [1, 3], "n_test_folds": [2]},
-    "holdout": BY_TIME | {"test_size": [0.3, 0.5], "validation_size": [0.2], "balance": ["count", "random"], "n_repeats": [2]},
+    "holdout": BY_TIME
+    | {"test_size": [0.3, 0.5], "validation_size": [0.2], "balance": ["count", "random"], "n_repeats": [2]},
     "kfold": {"n_splits": [2, 3], "n_repeats": [2], "n_test_folds": [2]},
 }
 
@@ -25,7 +34,9 @@ OPTIONS = {
 def draw_design(draw):
     strategy = draw.choice(STRATEGIES)
     options = OPTIONS[strategy] if draw.random() < 0.9 else OPTIONS[draw.choice(STRATEGIES)]
-    return {"strategy": strategy} | {name: draw.choice(values) for name, values in options.items() if draw.random() < 0.3}
+    return {"strategy": strategy} | {
+        name: draw.choice(values) for name, values in options.items() if draw.random() < 0.3
+    }
 
 
 def draw_request(seed):
@@ -84,7 +95,9 @@ def oracle_finds(split, columns, design, rule):
 def promised(design, columns):
     """The time rule that the API's text promises for a design."""
     forward = design["strategy"] == "blocked" or (design["strategy"] == "holdout" and "times" in columns)
-    return design | {"time_check": "forward" if forward else "purged" if design["strategy"] == "purged_kfold" else "none"}
+    return design | {
+        "time_check": "forward" if forward else "purged" if design["strategy"] == "purged_kfold" else "none"
+    }
 
 
 @pytest.mark.parametrize("batch", range(4))

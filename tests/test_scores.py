@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from oracle import codes
+from benchmarks.intervals import coverage
 from scipy import stats
 
 import foldwise
-from benchmarks.intervals import coverage
+from oracle import codes
 
 DRAW = np.random.default_rng(0)
 GROUPS = DRAW.integers(0, 30, 400)
@@ -45,7 +45,9 @@ def test_many_groups_agree_with_the_normal_interval():
 
 
 def test_identical_and_shifted_models():
-    same, shifted, _ = foldwise.scores(scores={"a": GROUPS % 2, "b": GROUPS % 2, "c": GROUPS % 2 + 1}, groups=GROUPS).comparisons
+    same, shifted, _ = foldwise.scores(
+        scores={"a": GROUPS % 2, "b": GROUPS % 2, "c": GROUPS % 2 + 1}, groups=GROUPS
+    ).comparisons
     assert (same["ci"], same["t_test"]["p_value"], same["wilcoxon"]["p_value"], same["cohens_d"]) == ([0, 0], 1, 1, 0)
     assert (shifted["ci"], shifted["t_test"]["p_value"], shifted["cohens_d"]) == ([-1, -1], 0, None)
 
@@ -63,7 +65,11 @@ def test_row_order_does_not_change_the_interval():
 
 @pytest.mark.parametrize(
     ("fields", "field"),
-    [({"scores": [1, 2]}, "groups"), ({"scores": [None, None], "groups": [1, 2]}, "scores"), ({"scores": [1, "x"], "groups": [1, 2]}, "scores")],
+    [
+        ({"scores": [1, 2]}, "groups"),
+        ({"scores": [None, None], "groups": [1, 2]}, "scores"),
+        ({"scores": [1, "x"], "groups": [1, 2]}, "scores"),
+    ],
 )
 def test_refusals(api, fields, field):
     assert api.refused("/scores", **fields)["field"] == field

@@ -3,10 +3,10 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from oracle import codes, listed, refusal
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import foldwise
+from oracle import codes, listed, refusal
 
 
 def pairs(splits):
@@ -69,7 +69,9 @@ def test_empty_test_windows_are_passed_over():
 DAYS = [f"2024-01-{day:02}" for day in range(1, 31)]
 
 
-@pytest.mark.parametrize("gap", ["7d", "P7D", "1w", "168h", "6d 24h", "7 days", "P6DT23H60M", timedelta(7), np.timedelta64(7, "D")])
+@pytest.mark.parametrize(
+    "gap", ["7d", "P7D", "1w", "168h", "6d 24h", "7 days", "P6DT23H60M", timedelta(7), np.timedelta64(7, "D")]
+)
 def test_durations(gap):
     (split,) = foldwise.split(times=DAYS, cutoffs=["2024-01-20"], gap=gap).diagnostics["splits"]
     assert (split["train_times"]["end"], split["gap"]) == ("2024-01-12T00:00:00", 8 * 86400)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import codes, refusal
 
 import foldwise
+from oracle import codes, refusal
 
 
 def read(times, **options):
@@ -83,10 +83,18 @@ def test_a_zone_applies_to_times_without_an_offset():
 def test_cutoffs_are_read_as_the_column_is():
     result = foldwise.split(times=["13/01/2024", "20/01/2024", "05/02/2024"], cutoffs=["01/02/2024"])
     assert result[0][1].tolist() == [2]
-    assert codes(foldwise.split(times=["2024-01-01T00:00Z", "2024-01-03T00:00Z"], cutoffs=["2024-01-02"])) == ["assumed_utc"]
+    assert codes(foldwise.split(times=["2024-01-01T00:00Z", "2024-01-03T00:00Z"], cutoffs=["2024-01-02"])) == [
+        "assumed_utc"
+    ]
 
 
-FORMATS = ["%Y-%m-%dT%H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%d %B %Y, %H:%M:%S", "%a %b %d %Y %H:%M:%S"]
+FORMATS = [
+    "%Y-%m-%dT%H:%M:%S",
+    "%d/%m/%Y %H:%M:%S",
+    "%m/%d/%Y %I:%M:%S %p",
+    "%d %B %Y, %H:%M:%S",
+    "%a %b %d %Y %H:%M:%S",
+]
 
 
 @given(st.datetimes(datetime(1901, 1, 1), datetime(2200, 1, 1)), st.sampled_from(FORMATS))
@@ -95,7 +103,30 @@ def test_what_python_writes_is_read_back(moment, spelling):
     assert read([datetime(1900, 1, 25).strftime(spelling), moment.strftime(spelling)]) == moment.isoformat()
 
 
-PIECES = ["2024", "01", "13", "7", "-", "/", ".", ":", " ", "T", "Z", "+", "jan", "pm", "W", ",", "d", "P", "e", "%", "٣", "\n"]
+PIECES = [
+    "2024",
+    "01",
+    "13",
+    "7",
+    "-",
+    "/",
+    ".",
+    ":",
+    " ",
+    "T",
+    "Z",
+    "+",
+    "jan",
+    "pm",
+    "W",
+    ",",
+    "d",
+    "P",
+    "e",
+    "%",
+    "٣",
+    "\n",
+]
 JUNK = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 
 
@@ -104,6 +135,11 @@ JUNK = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 def test_junk_is_read_or_refused(text, field):
     values = {"times": ["2024-01-01", text], "cutoffs": [text]}
     try:
-        assert len(foldwise.split(**{"times": ["2023-01-01", "2025-01-01"], "n_splits": 1, field: values.get(field, text)})) == 1
+        assert (
+            len(
+                foldwise.split(**{"times": ["2023-01-01", "2025-01-01"], "n_splits": 1, field: values.get(field, text)})
+            )
+            == 1
+        )
     except foldwise.InvalidRequestError as error:
         assert error.field

@@ -2,9 +2,9 @@ import random
 
 import numpy as np
 import pytest
-from oracle import leaks, listed, refusal
 
 import foldwise
+from oracle import leaks, listed, refusal
 
 
 def violations(**arguments):
@@ -24,7 +24,9 @@ def test_the_verdict_equals_the_oracles_on_arbitrary_splits():
         columns = {"times": times, "end_times": [time + draw.choice([0, 0, 4]) for time in times]}
         columns["links"] = [draw.sample(range(n_rows), 2)][: seed % 2]
         mode = draw.choice(["forward", "purged", "none"])
-        rule = {"time_check": mode} | {name: draw.randrange(3) for name in {"forward": ["gap"], "purged": ["gap", "embargo"]}.get(mode, [])}
+        rule = {"time_check": mode} | {
+            name: draw.randrange(3) for name in {"forward": ["gap"], "purged": ["gap", "embargo"]}.get(mode, [])
+        }
         sides = ["train", "validation", "test"] if seed % 4 == 0 else ["train", "test"]
         roles = [draw.choice([*sides, None]) for _ in range(n_rows)]
         if seed % 3 == 0:
@@ -62,7 +64,9 @@ def test_one_row_moved_across_is_caught(strategy):
 def test_counts_are_exact_and_samples_are_bounded(api):
     groups = [f"{'x' * 500}{row % 1000}" for row in range(3000)]
     split = {"train": list(range(600)), "test": list(range(1000, 3000))}
-    response = api.post("/verify", json={"groups": groups, "labels": [row % 1000 < 300 for row in range(3000)], "splits": [split]})
+    response = api.post(
+        "/verify", json={"groups": groups, "labels": [row % 1000 < 300 for row in range(3000)], "splits": [split]}
+    )
     (violation,) = response.json()["violations"]
     assert (violation["n_groups"], violation["n_test_rows"], violation["key"]) == (600, 1200, "groups")
     assert violation["class_shares"] == {"true": 1, "false": pytest.approx(3 / 7)}
@@ -77,7 +81,9 @@ def test_each_key_is_checked_on_its_own_unless_composite():
 
 def test_part_names_are_one_split_in_their_order():
     assert len(foldwise.verify(times=range(4), folds=["Train", None, "val", "TEST "]).diagnostics["splits"]) == 1
-    assert [found["kind"] for found in violations(times=range(3), folds=["train", "test", "validation"])] == ["time_order"]
+    assert [found["kind"] for found in violations(times=range(3), folds=["train", "test", "validation"])] == [
+        "time_order"
+    ]
     assert [found["kind"] for found in violations(groups=[1, 2], folds=["train", "train"])] == ["empty_side"]
     assert len(foldwise.verify(groups=range(3), folds=["north", "south", "west"]).diagnostics["splits"]) == 3
 

@@ -78,7 +78,7 @@ def random_keys(count: int, *seeds: int) -> Keys:
     """Distinct pseudo-random words (SplitMix64). NumPy's own streams may change between its releases."""
     start = 0
     for seed in seeds:
-        start = int(_scramble(np.array([(start + seed + 1) % 2**64], np.uint64))[0])
+        start = ((start ^ start >> 29) + seed + 1) * 0xD1342543DE82EF95 % 2**64
     words = np.arange(1, count + 1, dtype=np.uint64)
     words *= np.uint64(0x9E3779B97F4A7C15)
     words += np.uint64(start)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from email.message import Message
+from functools import lru_cache
 
 from foldwise.errors import FoldwiseError, UnsupportedFormatError, quote
 
@@ -38,6 +39,7 @@ class Format:
     compression: str | None = None
 
     @classmethod
+    @lru_cache(maxsize=64)
     def from_headers(cls, content_type: str, content_encoding: str) -> "Format":
         name = content_type.partition(";")[0].strip().lower()
         media_type = _ALIASES.get(name, name)
@@ -54,6 +56,7 @@ class Format:
         return cls(media_type, charset.lower(), _CODINGS[coding])
 
 
+@lru_cache(maxsize=64)
 def negotiate(accept: str) -> str:
     """The answer type that an Accept header likes best. Between equals, one that it names beats a wildcard."""
     liked: dict[str, tuple[float, int, int]] = {}

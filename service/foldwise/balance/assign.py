@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
 from foldwise.balance.problem import Listing, Problem, Score
-from foldwise.balance.search import Search, greedy, heaviest_first, signature
+from foldwise.balance.search import Search, signature
 
 Method = Literal["size", "greedy", "count", "random"]
 
@@ -54,13 +54,11 @@ def _candidates(
             assert quotas is not None
             yield _deal(problem, quotas, draw), Score(0, 0.0)
             continue
-        order = heaviest_first(problem, draw, shaken=attempt > 0 and method != "greedy")
-        search = Search(problem, order, quotas, draw, taboo)
-        start = search.folds.copy(), search.score
+        search = Search(problem, quotas, draw, taboo, shaken=attempt > 0 and method != "greedy")
         if attempt == 0 and problem.table.n_columns == 1 and problem.even:
             widest = float(np.ptp(search.loads))
         if method == "greedy" or (attempt == 0 and search.finished):
-            yield start
+            yield search.folds, search.score
         elif problem.listing is not None:
             yield from _ranked(problem, problem.listing, quotas, widest, draw, taboo)
             return
@@ -69,8 +67,8 @@ def _candidates(
             if np.ptp(search.loads[:, 0]) <= widest:
                 yield search.folds, search.score
             else:
-                folds, loads = greedy(problem, heaviest_first(problem, draw, shaken=False), quotas)
-                yield folds, problem.score(loads)
+                plain = Search(problem, quotas, draw, taboo, shaken=False)
+                yield plain.folds, plain.score
 
 
 def _ranked(
@@ -120,6 +118,6 @@ def _quotas(problem: Problem) -> Ints:
 
 def _largest_remainder(total: int, shares: Floats) -> Ints:
     due = np.round(total * shares / shares.sum(), 9)
-    seats = np.floor(due).astype(np.int64)
+    seats: Ints = np.floor(due).astype(np.int64)
     seats[np.argsort(np.round(seats - due, 9), kind="stable")[: total - seats.sum()]] += 1
     return seats

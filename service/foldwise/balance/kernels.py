@@ -183,7 +183,7 @@ def _products(starts: Ints, columns: Ints, values: Floats, scales: Floats, pool:
 
 
 @compiled
-def anneal(
+def _anneal(
     starts: Ints,
     columns: Ints,
     values: Floats,
@@ -231,6 +231,7 @@ def anneal(
         leave[member] = firm[member] * norms[member] - pulls[place[member], member]
         temperature += size / (norms[member] * firm[member])
     temperature = size * size / temperature
+    steering = 0.3 if n_folds == 2 else 0.05
     enter = np.empty(n_folds)
     energy, missing = 0.0, 0
     best_energy, best_missing = 0.0, 0
@@ -246,7 +247,7 @@ def anneal(
         mantissa, exponent = math.frexp(1.0 - _uniform(state))
         allowed = temperature * (2.0 - 2.0 * mantissa - exponent)  # about -log2 of the draw
         rate *= rate_decay
-        temperature *= 1.0 + 0.05 * rate
+        temperature *= 1.0 + steering * rate
         for fold in range(n_folds):
             enter[fold] = leave[one] + pulls[fold, one] + stiffness[fold] * norms[one]
         enter[source] = np.inf
@@ -307,10 +308,11 @@ def anneal(
         for member in range(size):
             leave[member] = firm[member] * norms[member] - pulls[place[member], member]
         if change > 1e-6 * temperature:
-            temperature *= 0.95
+            temperature *= 1.0 - steering
         energy += 2.0 * change
         missing += lost
-        if missing < best_missing or (missing == best_missing and energy < best_energy):
+        # An equally good arrangement counts too: drifting among those lets a surplus find the fold that lacks it.
+        if missing < best_missing or (missing == best_missing and energy < best_energy + 1e-11 * norms[one]):
             fresh = True
             for banned in taboo:
                 fresh = fresh and banned != signature(marks)
@@ -320,6 +322,103 @@ def anneal(
                     places[member] = place[member]
                 if missing <= -wanted and energy <= -enough:
                     return
+
+
+@compiled
+def _fold_score(load: Floats, scales: Floats, n_counts: int, share: float) -> tuple[int, float]:
+    missing, energy = 0, 0.0
+    for column in range(len(scales)):
+        missing += 0 < column < n_counts and load[column] == 0
+        energy += (load[column] * scales[column] / share - (column < n_counts)) ** 2
+    return missing, energy
+
+
+@compiled
+def refine(
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    scales: Floats,
+    n_counts: int,
+    shares: Floats,
+    loads: Floats,
+    folds: Ints,
+    members: Ints,
+    may_move: bool,
+    least_missing: int,
+    least_energy: float,
+    budget: float,
+    in_pairs: bool,
+    most_pooled: int,
+    effort: float,
+    rate: float,
+    cooling: float,
+    taboo: Keys,
+    state: Keys,
+) -> None:
+    """Improve `folds` and `loads` by rounds of `effort` candidates, over all folds or over two at a time.
+
+    Each round anneals a random pool of the `members`. Two folds alone reach a new best far more often than all at
+    once, which must all be lucky together.
+    """
+    n_folds = len(shares)
+    missing, energies = np.zeros(n_folds, np.int64), np.zeros(n_folds)
+    for fold in range(n_folds):
+        missing[fold], energies[fold] = _fold_score(loads[fold], scales, n_counts, shares[fold])
+    marks = fold_marks(folds[: len(folds) if len(taboo) else 0], n_folds)
+    width = 2 if in_pairs else n_folds
+    chosen, slots = np.arange(width), np.full(n_folds, -1)
+    some_shares, some_loads, some_marks = np.zeros(width), np.zeros((width, len(scales))), marks[:width].copy()
+    pool, places, banned = np.zeros(most_pooled, np.int64), np.zeros(most_pooled, np.int64), taboo.copy()
+    while budget > 0:
+        wanted, enough, stuck = -least_missing, -least_energy * (1 + 1e-9) - 1e-24, False
+        for fold in range(n_folds):
+            wanted += missing[fold]
+            enough += energies[fold]
+        for one in taboo:
+            stuck = stuck or one == signature(marks)
+        if wanted <= 0 and enough <= 0 and not stuck:
+            return
+        if in_pairs:  # the worse of a few folds, and any other
+            chosen[0] = int(_uniform(state) * n_folds)
+            for _ in range(2 + n_folds // 16):
+                fold = int(_uniform(state) * n_folds)
+                chosen[0] = fold if energies[fold] > energies[chosen[0]] else chosen[0]
+            chosen[1] = (chosen[0] + 1 + int(_uniform(state) * (n_folds - 1))) % n_folds
+        for slot in range(width):
+            fold = chosen[slot]
+            slots[fold], some_shares[slot], some_marks[slot] = slot, shares[fold], marks[fold]
+            for column in range(len(scales)):
+                some_loads[slot, column] = loads[fold, column]
+        for one in range(len(taboo)):
+            banned[one] = taboo[one] - signature(marks) + signature(some_marks)
+        seen = n_entries = 0
+        for group in members:
+            if slots[folds[group]] >= 0:
+                at = seen if seen < most_pooled else int(_uniform(state) * (seen + 1))
+                seen += 1
+                if at < most_pooled:
+                    pool[at], places[at] = group, slots[folds[group]]
+        size = min(seen, most_pooled)
+        steps = int(min(effort, 2.0**size * 64) / (size + 32)) + 8
+        if size:
+            _anneal(
+                starts, columns, values, scales, n_counts, some_shares, some_loads, pool[:size], places[:size],
+                may_move, wanted, enough * (1 - 1e-6), steps, rate, 1 - cooling / steps, some_marks, banned, state,
+            )  # fmt: skip
+        for member in range(size):
+            group, target = pool[member], chosen[places[member]]
+            n_entries += starts[group + 1] - starts[group]
+            if target != folds[group]:
+                _shift(starts, columns, values, n_counts, loads, group, folds[group], target)
+                marks[folds[group]] ^= _key(group)
+                marks[target] ^= _key(group)
+                folds[group] = target
+        for slot in range(width):
+            fold = chosen[slot]
+            slots[fold] = -1
+            missing[fold], energies[fold] = _fold_score(loads[fold], scales, n_counts, shares[fold])
+        budget -= steps * (size + 32) + len(members) + size * n_entries / 4 + 4 * width * len(scales) + n_folds + 1000
 
 
 @compiled

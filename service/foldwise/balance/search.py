@@ -1,18 +1,32 @@
 """A greedy start, refined by rounds of annealing until the lower bound or the step budget is reached."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
 from foldwise.balance import kernels
 from foldwise.balance.problem import Problem, reaches
 
-_POOL = 256  # groups that one round rearranges
-_ROUND_FOLDS = 16  # folds that one round draws them from
+_POOL, _PAIR_POOL = 256, 64  # groups that one round rearranges
+_PAIR_EFFORT = 50_000.0  # candidates in a round on two folds
+_MOST_FOLDS = 16  # past this, every round is on two folds
+_MANY_GROUPS = 2048  # past this, the greedy start is already close, and making another is slow
 
-# Rounds as (share of the budget, uphill rate at the start, cooling). The hot ones move the large groups.
-_QUICK = (0.03, 0.1, 1.6)
-_SCHEDULE = (_QUICK, *[(0.07, 0.5, 2.8)] * 6, *[(0.275, 0.15, 2.0)] * 2)
-_POOLED_SCHEDULE = (_QUICK, *[(0.1, 0.45, 3.0)] * 2, *[(0.11, 0.1, 1.8)] * 7)
+
+class Stage(NamedTuple):
+    share: float  # of the budget
+    rate: float  # of steps that go uphill, at the start of a round
+    cooling: float  # that rate falls to exp(-cooling) of itself
+    in_pairs: bool = False
+
+
+# Most inputs reach their bound in the first stages. Hot stages move the large groups, and fresh starts escape a
+# poor arrangement of them.
+_FIRST = (Stage(0.01, 0.1, 1.6), Stage(0.03, 0.3, 1.0, in_pairs=True))
+_FRESH = (Stage(0.06, 0.45, 2.8), Stage(0.06, 0.3, 1.0, in_pairs=True))
+_N_FRESH = 4
+_LAST = (Stage(0.14, 0.1, 1.5), Stage(0.34, 0.3, 1.0, in_pairs=True))
 
 
 def heaviest_first(problem: Problem, seed: int, *, shaken: bool) -> Ints:
@@ -45,8 +59,9 @@ def greedy(problem: Problem, order: Ints, quotas: Ints | None) -> tuple[Ints, Fl
 def budget(problem: Problem) -> float:
     """How many candidates the search may weigh. It follows the counts, so aggregated rows get the same."""
     table = problem.table
-    most = 3e7 if table.n_groups <= 8 * _POOL else 1e7  # with many groups, the greedy start is already close
-    return min(1500 * max(float(table.totals[0]), 1000), 1000.0 * table.n_groups**2 * problem.n_folds, most)
+    most = 4e7 if table.n_groups <= _MANY_GROUPS else 1e7
+    by_size = min(1500 * max(float(table.totals[0]), 1000), 2000.0 * table.n_groups**2 * problem.n_folds, most)
+    return by_size * min(max(problem.n_folds / 10, 1), 10)
 
 
 def signature(folds: Ints, n_folds: int) -> np.uint64:
@@ -56,73 +71,59 @@ def signature(folds: Ints, n_folds: int) -> np.uint64:
 class Search:
     """One partition, as it is being improved. It never settles on a partition whose signature is `taboo`."""
 
-    def __init__(self, problem: Problem, order: Ints, quotas: Ints | None, seed: int, taboo: list[np.uint64]) -> None:
-        self.problem, self.order, self.seed = problem, order, seed
-        self.may_move = quotas is None
-        self.taboo = np.array(taboo, np.uint64)
-        self.folds, self.loads = greedy(problem, order, quotas)
+    def __init__(
+        self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], *, shaken: bool
+    ) -> None:
+        self.problem, self.quotas, self.seed, self.taboo = problem, quotas, seed, taboo
+        self.order = heaviest_first(problem, seed, shaken=shaken)
+        self.folds, self.loads = greedy(problem, self.order, quotas)
         self.score = problem.score(self.loads)
+        self._stages_run = 0
+
+    @property
+    def banned(self) -> bool:
+        return bool(self.taboo) and signature(self.folds, self.problem.n_folds) in self.taboo
 
     @property
     def finished(self) -> bool:
         ideal = self.problem.ideal
-        if self.score.missing > ideal.missing or not reaches(self.score.energy, ideal.energy):
-            return False
-        return not len(self.taboo) or signature(self.folds, self.problem.n_folds) not in self.taboo
+        return self.score.missing <= ideal.missing and reaches(self.score.energy, ideal.energy) and not self.banned
 
     def run(self, effort: float) -> None:
-        passes = min(-(-self.problem.n_folds // _ROUND_FOLDS), 8)
-        schedule = _SCHEDULE if len(self.order) <= _POOL * passes else _POOLED_SCHEDULE
         candidates = budget(self.problem) * effort
-        for number, (share, rate, cooling) in enumerate(schedule * passes):
+        self._refine(_FIRST, candidates)
+        for number in range(1, _N_FRESH + 1):
             if self.finished:
                 return
-            self._round(number, candidates * share, rate, cooling)
+            rival = self
+            if len(self.order) <= _MANY_GROUPS:
+                rival = Search(self.problem, self.quotas, self.seed + (number << 56), self.taboo, shaken=True)
+            rival._refine(_FRESH, candidates)
+            if (rival.banned, rival.score) < (self.banned, self.score):
+                self.folds, self.loads, self.score = rival.folds, rival.loads, rival.score
+        self._refine(_LAST, candidates)
 
-    def _round(self, number: int, candidates: float, rate: float, cooling: float) -> None:
+    def _refine(self, stages: tuple[Stage, ...], candidates: float) -> None:
         problem, table = self.problem, self.problem.table
-        chosen = self._choose_folds(number)
-        slot = np.full(problem.n_folds, -1)
-        slot[chosen] = np.arange(len(chosen))
-        pool = self._choose_pool(number, slot)
-        if not len(pool):
-            return
-        before = slot[self.folds[pool]]
-        places = before.copy()
-        marks = (
-            kernels.fold_marks(self.folds, problem.n_folds) if len(self.taboo) else np.zeros(problem.n_folds, np.uint64)
-        )
-        rest = kernels.signature(np.delete(marks, chosen)) if len(self.taboo) else 0
-        steps = int(candidates / (len(pool) + 32)) + 8
-        enough = self.score.energy * (1 - 1e-12) - problem.ideal.energy * (1 + 1e-6)
-        kernels.anneal(
-            table.starts, table.columns, table.values, problem.scales, table.n_counts,
-            problem.shares[chosen], self.loads[chosen], pool, places, self.may_move,
-            self.score.missing - problem.ideal.missing, enough, steps, rate, 1 - cooling / steps,
-            marks[chosen], self.taboo - np.uint64(rest), random_keys(1, self.seed, 3, number),
-        )  # fmt: skip
-        for member in np.flatnonzero(places != before):
-            group = pool[member]
-            entries = slice(table.starts[group], table.starts[group + 1])
-            self.loads[self.folds[group], table.columns[entries]] -= table.values[entries]
-            self.folds[group] = chosen[places[member]]
-            self.loads[self.folds[group], table.columns[entries]] += table.values[entries]
-        self.score = problem.score(self.loads)
+        for stage in stages:
+            if self.finished:
+                return
+            self._stages_run += 1
+            in_pairs = stage.in_pairs or problem.n_folds > _MOST_FOLDS
+            members = self._members(_POOL * (max(problem.n_folds // 2, 1) if in_pairs else 1))
+            allowance, state = candidates * stage.share, random_keys(1, self.seed, 3, self._stages_run)
+            kernels.refine(
+                table.starts, table.columns, table.values, problem.scales, table.n_counts, problem.shares,
+                self.loads, self.folds, members, self.quotas is None, *problem.ideal, allowance, in_pairs,
+                _PAIR_POOL if in_pairs else _POOL, min(_PAIR_EFFORT, allowance / 4) if in_pairs else allowance,
+                stage.rate, stage.cooling, np.array(self.taboo, np.uint64), state,
+            )  # fmt: skip
+            self.score = problem.score(self.loads)
 
-    def _choose_folds(self, number: int) -> Ints:
-        """Every fold if there are few; else the worst ones and a random draw."""
-        n_folds = self.problem.n_folds
-        if n_folds <= _ROUND_FOLDS:
-            return np.arange(n_folds)
-        worst = np.argsort(-np.square(self.problem.errors(self.loads)).sum(axis=1), kind="stable")
-        drawn = random_keys(_ROUND_FOLDS // 2, self.seed, 4, number) % np.uint64(n_folds)
-        return np.union1d(worst[: _ROUND_FOLDS // 2], drawn.astype(np.int64))
-
-    def _choose_pool(self, number: int, slot: Ints) -> Ints:
-        """Every free group of the chosen folds if there are few; else a draw that favours the heavy ones."""
-        members = self.order if (slot >= 0).all() else self.order[slot[self.folds[self.order]] >= 0]
-        if len(members) <= _POOL:
-            return members
-        draws = random_keys(_POOL, self.seed, 5, number) / 2.0**64
+    def _members(self, most: int) -> Ints:
+        """Every free group if there are few; else a draw that favours the heavy ones."""
+        if len(self.order) <= most:
+            return self.order
+        draws = random_keys(most, self.seed, 5, self._stages_run) / 2.0**64
         draws[::2] *= draws[::2] * draws[::2]
-        return members[np.unique(np.minimum(draws * len(members), len(members) - 1).astype(np.int64))]
+        return self.order[np.unique(np.minimum(draws * len(self.order), len(self.order) - 1).astype(np.int64))]

@@ -98,12 +98,6 @@ def mask_of(flags: pa.Array) -> Mask:
     return np.asarray(pc.fill_null(flags, False).to_numpy(zero_copy_only=False))
 
 
-def holds_any(texts: pa.Array, characters: bytes) -> bool:
-    """A quick screen: false if no text has any of these bytes."""
-    data = texts.buffers()[2]
-    return data is not None and any(map(data.to_pybytes().__contains__, characters))
-
-
 @dataclass(frozen=True)
 class Column:
     """One input column, which can say which of its rows are at fault.

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Mask, renumber
-from foldwise.dataset.columns import MIXED, Column, as_text, holds_any, mask_of, to_values
+from foldwise.dataset.columns import MIXED, Column, as_text, mask_of, to_values
+from foldwise.dataset.texts import byte_order, holds_any
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
 _WHOLE_WITH_POINT = r"^(?:(-?[1-9]\d*)|-?(0))\.0+$"
@@ -131,8 +132,7 @@ def _plain_numbers(column: Column, texts: pa.Array) -> pa.Array:
     """Write `7.0` as `7` and `1e+05` as `100000`."""
     if holds_any(texts, b"."):
         texts = pc.replace_substring_regex(texts, _WHOLE_WITH_POINT, r"\1\2")
-    short = mask_of(pc.less(pc.binary_length(texts), 26))
-    if holds_any(texts, b"eE") and holds_any(texts, b"+-") and short.any():
+    if holds_any(texts, b"eE") and holds_any(texts, b"+-") and pc.min(pc.binary_length(texts)).as_py() in range(26):
         scientific = mask_of(pc.match_substring_regex(texts, _SCIENTIFIC))
         if scientific.any():
             inexact = scientific.copy()
@@ -160,7 +160,7 @@ def _rewrite(texts: pa.Array, chosen: Mask, change: Callable[[str], str]) -> pa.
 def _rank(texts: pa.Array) -> tuple[Ints, pa.Array]:
     """Each text's place among the distinct texts, and those texts. Blanks and nulls come after them all."""
     lengths = pc.fill_null(pc.binary_length(texts), 0).to_numpy()
-    order = pc.sort_indices(texts).to_numpy().view(np.int64)
+    order = byte_order(pc.fill_null(texts, ""))
     order = order[((lengths > 0) & ~mask_of(pc.utf8_is_space(texts)))[order]]
     order = order[np.argsort(lengths[order], kind="stable")]
     ordered = texts.take(order)

@@ -14,7 +14,6 @@ from foldwise.dataset.columns import (
     Column,
     as_text,
     from_values,
-    holds_any,
     is_list,
     is_number,
     is_text,
@@ -23,6 +22,7 @@ from foldwise.dataset.columns import (
 )
 from foldwise.dataset.ids import read_ids
 from foldwise.dataset.numbers import read_floats, trimmed, try_numbers
+from foldwise.dataset.texts import holds_any
 from foldwise.errors import InvalidRequestError
 from foldwise.options import DatasetOptions
 

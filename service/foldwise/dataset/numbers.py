@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Mask, Numbers
-from foldwise.dataset.columns import Column, as_text, holds_any, is_list, is_number, mask_of
+from foldwise.dataset.columns import Column, as_text, is_list, is_number, mask_of
+from foldwise.dataset.texts import holds_any, is_tidy
 from foldwise.errors import InvalidRequestError, quote
 
 _GAPS = " '’\u00a0\u202f"
@@ -21,7 +22,10 @@ _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 
 def trimmed(column: Column) -> pa.Array:
     """The values as text without surrounding space; blanks are null."""
-    texts = pc.utf8_trim_whitespace(as_text(column.flat().values))
+    texts = as_text(column.flat().values)
+    if is_tidy(texts):
+        return texts
+    texts = pc.utf8_trim_whitespace(texts)
     blank = pc.equal(pc.binary_length(texts), 0)
     return pc.if_else(blank, None, texts) if pc.any(blank).as_py() else texts
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Ints, Numbers, cumulate
-from foldwise.dataset.columns import Column, as_text, from_values, is_number, is_text, mask_of
+from foldwise.dataset.columns import Column, from_values, is_number, is_text, mask_of
 from foldwise.dataset.numbers import not_numbers, read_floats, trimmed, try_numbers
 from foldwise.dataset.spans import exact_number, read_span
 from foldwise.dataset.timestamps import Instants, read_timestamps
@@ -61,7 +61,7 @@ class Timeline:
     def points(self, values: list[Any], field: str) -> tuple[list[Ticks], bool]:
         """Times that the caller wrote as options, and whether they have a zone."""
         if self.timestamps:
-            column = Column(field, field, as_text(from_values(values)))
+            column = Column(field, field, trimmed(Column(field, field, from_values(values))))
             _refuse_missing(column)
             try:
                 read = read_timestamps(column, self.options.time_format, self.options.timezone, self.order)
@@ -131,7 +131,7 @@ def _rescale(instants: Instants, scale: int) -> Numbers:
 
 
 def _refuse_missing(column: Column) -> None:
-    values = column.values if is_number(column.values) or pa.types.is_temporal(column.values.type) else trimmed(column)
+    values = column.values
     if values.null_count or (pa.types.is_floating(values.type) and pc.any(pc.is_nan(values)).as_py()):
         missing = mask_of(values.is_null(nan_is_null=True))
         column.refuse("missing_times", missing, "no time", "Fill in the times, or remove those rows.", show=False)

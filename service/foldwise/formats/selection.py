@@ -85,7 +85,7 @@ def locate(field: str, name: str, header: Sequence[str], index: dict[str, list[i
     close: list[int] = (index or _index(header)).get(loosely(name), [])
     found = [position for position in close if header[position] == name] or close
     if len(found) == 1:
-        return int(found[0])
+        return found[0]
     if found:
         detail = f"{len(found)} columns could be {quote(name)}: {some([header[place] for place in found])}. Rename one."
         raise InvalidRequestError("ambiguous_column", field, detail)
@@ -117,4 +117,4 @@ def _payload(column: pa.Array) -> int:
     """The size of the values. Batches may share a dictionary, and offsets are no part of a CSV file's size."""
     if pa.types.is_dictionary(column.type):
         return int(column.indices.nbytes)
-    return int(column.nbytes) - 4 * len(column) * (column.type == pa.string())
+    return int(column.nbytes - 4 * len(column) * (column.type == pa.string()))

@@ -12,7 +12,7 @@ from foldwise.server.settings import Settings
 
 SMALL_BODY = 256 * 1024
 SMALL_GRANT = 32 * MIB
-IDLE_HEAP = 96 * MIB  # what an idle worker may keep, to spare the next request its page faults
+IDLE_HEAP = 160 * MIB  # what an idle worker may keep, to spare the next request its page faults
 
 _PROGRAM = 256 * MIB  # the front process, and the libraries that the workers share
 _SMALL_QUEUE = 256

@@ -14,7 +14,16 @@ _LINUX = sys.platform == "linux"  # elsewhere, only the estimates in `Limits.res
 
 
 def _data_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() if _LINUX else 0
+    return int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize() if _LINUX else 0
+
+
+def reuse_freed_memory(n_bytes: int) -> None:
+    """Have glibc keep this much freed memory: faulting in fresh pages costs more than parsing them does."""
+    if tune := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
+        tune(trim_threshold, n_bytes)
+        tune(mmap_threshold, 32 * MIB)
+        tune(most_arenas, 1)
 
 
 class Memory:

@@ -88,15 +88,8 @@ class Pool:
         self._forking = asyncio.Lock()
 
     async def start(self) -> None:
-        environment = {
-            "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own pools reserve memory that they do not use
-            "MALLOC_ARENA_MAX": 1,
-            "MALLOC_MMAP_THRESHOLD_": 32 * MIB,  # reusing freed memory is far cheaper than faulting in new pages
-            "MALLOC_TRIM_THRESHOLD_": 256 * MIB,
-            "OPENBLAS_NUM_THREADS": min(self._admission.cores, 4),
-        }
-        for name, value in environment.items():
-            os.environ.setdefault(name, str(value))
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pools reserve far more than they use
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(min(self._admission.cores, 4)))
         multiprocessing.set_forkserver_preload(["foldwise.server.warm"])
         for lane in (self._admission.small, self._admission.large):
             async with self.worker(lane):

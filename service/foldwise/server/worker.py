@@ -6,17 +6,18 @@ import socket
 from contextlib import suppress
 
 from foldwise.server.admission import IDLE_HEAP, SMALL_GRANT
+from foldwise.server.memory import Memory, reuse_freed_memory
 from foldwise.server.protocol import PREFIX, frame, prefix
 
 
 def work(connection: socket.socket, *, large: bool) -> None:
-    # The process that workers are forked from has these loaded and warm; the front process never loads them.
+    # The process that workers are forked from has the engine loaded and warm; the front process never loads it.
     from foldwise.server.jobs import respond
-    from foldwise.server.memory import Memory
 
     if large:
         os.nice(5)  # probes and small requests get the cores first
     connection.setblocking(True)
+    reuse_freed_memory(IDLE_HEAP if large else SMALL_GRANT)
     memory = Memory()
     with connection.makefile("rb") as incoming, suppress(ConnectionError):
         connection.sendall(prefix(0))
@@ -30,4 +31,5 @@ def work(connection: socket.socket, *, large: bool) -> None:
                     connection.sendall(piece)
                 connection.sendall(prefix(0))
             del head, pieces
-            memory.release(IDLE_HEAP if large else SMALL_GRANT)
+            if large:
+                memory.release(IDLE_HEAP)
