@@ -102,9 +102,7 @@ def main():
     sklearn, kit, longer = np.transpose(ratios)
     for peer, ratio in ("scikit-learn", sklearn), ("splitkit", kit):
         worse = np.count_nonzero(ratio < 1 - 1e-9)
-        print(
-            f"\n{times(geometric_mean(ratio))} lower than {peer} (geometric mean); higher in {worse} cases."
-        )
+        print(f"\n{times(geometric_mean(ratio))} lower than {peer} (geometric mean); higher in {worse} cases.")
     excess = 1 / longer
     print(f"\nWithin 5% of the 20x search in {sum(excess <= 1.05)} of {len(excess)} cases; ", end="")
     print(f"{geometric_mean(excess) - 1:.1%} above it on average, and {excess.max() - 1:.0%} at worst.")

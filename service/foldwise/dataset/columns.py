@@ -40,12 +40,19 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 def to_values(column: pa.Array) -> list[Any]:
     """The values as JSON can hold them."""
     if column.type == MIXED:
-        values = [None if text is None else from_json(text) for text in column.storage.to_pylist()]
+        values = [None if text is None else _from_json(text) for text in column.storage.to_pylist()]
     elif is_number(column) or is_text(column) or pa.types.is_boolean(column.type):
         values = column.to_pylist()
     else:
         values = as_text(column).to_pylist()
     return [None if value != value else value for value in values]
+
+
+def _from_json(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:  # Arrow does not check that a JSON column holds JSON
+        return text
 
 
 def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -83,7 +90,9 @@ def as_text(column: pa.Array) -> pa.Array:
     if column.type in (pa.binary(), pa.large_binary()) or type(column.type) in (pa.FixedSizeBinaryType, pa.UuidType):
         return pa.array([_spell(value) for value in column.to_pylist()], pa.large_string())
     if isinstance(column.type, pa.BaseExtensionType):
-        return as_text(column.storage)
+        return as_text(single(column.storage))
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        column = column.view(pa.timestamp(column.type.unit, "UTC"))
     return column if is_text(column) else column.cast(pa.string())
 
 
@@ -143,7 +152,8 @@ class Column:
 
     def flat(self) -> "Column":
         """Refuse lists and objects where single values belong."""
-        nested = np.full(len(self.values), pa.types.is_nested(self.values.type))
+        kind = getattr(self.values.type, "storage_type", self.values.type)
+        nested = np.full(len(self.values), pa.types.is_nested(kind) or pa.types.is_interval(kind))
         if self.values.type == MIXED:
             nested = mask_of(pc.match_substring_regex(self.values.storage, r"^[\[{]"))
         if nested.any():

@@ -63,9 +63,11 @@ class _Rows:
                 pa.BufferReader(self.source),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * MIB),
                 pyarrow.csv.ParseOptions(
-                    self.header.separator, newlines_in_values=self.quoted, invalid_row_handler=self._on_ragged
+                    delimiter=self.header.separator, newlines_in_values=self.quoted, invalid_row_handler=self._on_ragged
                 ),
-                pyarrow.csv.ConvertOptions(False, dict.fromkeys(wanted, pa.string()), include_columns=wanted),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+                ),
             ):
                 if last is not None:
                     yield last

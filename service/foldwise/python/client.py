@@ -14,7 +14,7 @@ from foldwise.answer import Answer, group_table
 from foldwise.audit.given import plan_of_answer, read_plan
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import count_rows, read_dataset
-from foldwise.errors import FoldwiseError, LeakageError, UnavailableError, quote
+from foldwise.errors import FoldwiseError, InvalidRequestError, LeakageError, UnavailableError, quote
 from foldwise.formats import arrow
 from foldwise.limits import IN_PROCESS
 from foldwise.options import MODELS, Call, SplitOptions, VerifyOptions
@@ -35,6 +35,10 @@ class Client(Splitter):
     def __init__(
         self, url: str, *, token: str | None = None, timeout: float = 330, retries: int = 3, **http: Any
     ) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise InvalidRequestError(
+                "invalid_option", "url", f"The URL {quote(url)} must begin with http:// or https://."
+            )
         self.retries = retries
         self._http = httpx.Client(base_url=url, timeout=httpx.Timeout(timeout, connect=min(timeout, 5)), **http)
         if token:

@@ -18,13 +18,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, request_response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from foldwise.errors import UnauthorizedError, UnavailableError
+from foldwise.errors import UnauthorizedError
 from foldwise.options import MODELS
 from foldwise.server.admission import Admission
 from foldwise.server.exchange import Endpoint
 from foldwise.server.observe import Metrics, Observer
 from foldwise.server.pool import Pool
-from foldwise.server.problems import on_http_error, problem
+from foldwise.server.problems import on_http_error, problem, shutting_down
 from foldwise.server.settings import Settings
 from foldwise.server.spec import specification
 
@@ -45,10 +45,7 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
         return JSONResponse({"status": "alive"})
 
     async def readyz(request: Request) -> Response:
-        if stopping():
-            detail = "The service is shutting down. Send requests to another replica."
-            return problem(request.scope, UnavailableError("not_ready", None, detail))
-        return JSONResponse({"status": "ready"})
+        return problem(request.scope, shutting_down()) if stopping() else JSONResponse({"status": "ready"})
 
     async def scrape(request: Request) -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

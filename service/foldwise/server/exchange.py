@@ -13,7 +13,7 @@ from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
 from foldwise.server.admission import SMALL_BODY, SMALL_GRANT, Admission, busy
 from foldwise.server.pool import Pool, Worker, WorkerLostError
-from foldwise.server.problems import problem, with_status
+from foldwise.server.problems import problem, shutting_down, with_status
 from foldwise.server.protocol import Head, Job
 from foldwise.server.settings import Settings
 
@@ -60,6 +60,8 @@ class _Exchange:
         except _ClientLeftError:
             self.scope["foldwise.code"] = "client_left"
             return
+        except asyncio.CancelledError:  # the grace period is over; uvicorn itself would answer 500
+            error = shutting_down()
         except TimeoutError:
             detail = (
                 f"The request passed its deadline of {self.settings.deadline_seconds:g} s (FOLDWISE_DEADLINE_SECONDS) "

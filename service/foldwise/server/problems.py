@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from foldwise import media
-from foldwise.errors import FoldwiseError, quote
+from foldwise.errors import FoldwiseError, UnavailableError, quote
 
 _HEADERS = {
     "overloaded": {"Retry-After": "1"},
@@ -20,6 +20,10 @@ _HEADERS = {
 def problem(scope: Scope, error: FoldwiseError) -> Response:
     scope["foldwise.code"] = error.code
     return Response(to_json(error.problem()), error.status, _HEADERS.get(error.code), media.PROBLEM)
+
+
+def shutting_down() -> UnavailableError:
+    return UnavailableError("not_ready", None, "The service is shutting down. Send the request to another replica.")
 
 
 def with_status(status: int, code: str, detail: str) -> FoldwiseError:

@@ -1,0 +1,106 @@
+"""CSV as people save it."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from conftest import problem
+
+HEADER = ["patient_id", "note", "dose", "seen"]
+ROWS = [[str(row * 7 % 11), "fine", f"{row * 37 % 19}.5", f"2024-01-{row + 1:02}"] for row in range(24)]
+QUERY = {"groups": "patient_id", "labels": "dose", "times": "seen", "strategy": "stratified_group_kfold", "n_splits": 3}
+
+
+def text(rows=ROWS, header=HEADER, separator=",", end="\n"):
+    return "".join(separator.join(row) + end for row in [header, *rows])
+
+
+def changed(column, change):
+    return [[change(cell) if place == column else cell for place, cell in enumerate(row)] for row in ROWS]
+
+
+SAME = {
+    "semicolons": text(separator=";"),
+    "tabs": text(separator="\t"),
+    "pipes": text(separator="|"),
+    "space after commas": text(separator=", "),
+    "byte order mark": "\ufeff" + text(),
+    "CRLF": text(end="\r\n"),
+    "CR": text(end="\r"),
+    "no last newline": text()[:-1],
+    "blank rows": "\n" + text(end="\n\n") + "  \n",
+    "rows of separators": ",,,\n" + text([*ROWS[:5], [""] * 4, *ROWS[5:], [""] * 4]),
+    "title": 'Doses by patient_id, "final"\npatient_id,,,\n\n' + text(),
+    "sep line": "sep=;\n" + text(separator=";"),
+    "header case and spaces": text(header=[" Patient ID ", "Note", "DOSE", "Seen "]),
+    "wrapped header": text(header=['"patient\nid"', *HEADER[1:]]),
+    "quoted": text([[f'"{cell}"' for cell in row] for row in ROWS]),
+    "quoted separators": text(changed(1, lambda cell: '"a, ""b""\nc"')),
+    "trailing separators": text(end=",\n"),
+    "trailing separators on rows": text([[*row, ""] for row in ROWS]),
+    "index column": text([[str(number), *row] for number, row in enumerate(ROWS)], ["", *HEADER]),
+    "zero-padded ids": text(changed(0, lambda cell: cell.zfill(4))),
+    "ids with a point": text(changed(0, lambda cell: cell + ".0")),
+    "decimal commas": text(changed(2, lambda cell: cell.replace(".", ",")), separator=";"),
+    "day first": text(changed(3, lambda cell: ".".join(reversed(cell.split("-"))))),
+    "month first": text(changed(3, lambda cell: f"1/{int(cell[-2:])}/2024")),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_answer_as_a_clean_file(api, name):
+    clean = api.table("/folds", text(), **QUERY).json()
+    assert clean["n_rows"] == 24 and api.table("/folds", SAME[name], **QUERY).json() == clean
+
+
+@pytest.mark.parametrize("charset", ["utf-16", "windows-1252"])
+def test_the_declared_charset_is_used_and_never_guessed(api, charset):
+    body = text(changed(0, lambda cell: f"é{cell}")).encode(charset)
+    assert (
+        "é1"
+        in api.table("/folds", body, f"text/csv; charset={charset}", **QUERY, output="groups").json()["groups"]["ids"]
+    )
+    refused = problem(api.table("/folds", body, **QUERY), 400)
+    assert refused["line"] == (1 if charset == "utf-16" else 2) and "charset=" in refused["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        (text([*ROWS[:3], [], ROWS[3][:3], *ROWS[4:]]), 400, "Line 6 (row 3) has 3 cells"),
+        (text([*ROWS, [*ROWS[0], "more"]]), 400, "Line 26 (row 24) has 5 cells"),
+        (text([*ROWS[:3], ["1", "x", "1.5", '"2024-01-01'], *ROWS[4:]]), 400, "Line 5 (row 3) has a quote"),
+        (text() + text(), 400, "Row 24 repeats the header"),
+        (
+            text(ROWS[:12]).replace("2024-01-", "01/").replace("\n", "/2024\n").replace("seen/2024", "seen"),
+            422,
+            "time_format",
+        ),
+        (text([["NA", *ROWS[0][1:]], *ROWS, ["", "x", "", ""], [" NULL", *ROWS[0][1:]]]), 422, "rows 0, 25 and 26"),
+        (text(header=["patient", *HEADER[1:]]), 422, "Its columns are 'patient', 'note', 'dose' and 'seen'"),
+        (text(header=["patient_id", "patient_id", "dose", "seen"]), 422, "2 columns could be"),
+        (text([]), 422, "empty"),
+        ("", 400, "no header"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_unclear_is_named(api, body, status, words):
+    assert words in problem(api.table("/folds", body, **QUERY), status)["detail"]
+
+
+def test_none_is_a_class_and_na_is_missing(api):
+    answer = api.table("/folds", "id,y\n1,None\n2,NA\n3,None\n4,\n", groups="id", labels="y", n_splits=2).json()
+    assert answer["diagnostics"]["splits"][0]["test_labels"] == {"None": 1, "(missing)": 1}
+
+
+def test_a_table_with_no_column_named_lists_them(api):
+    assert "'patient_id'" in problem(api.table("/folds", text()), 422)["detail"]
+    assert api.table("/folds", text(), strategy="kfold").json()["n_rows"] == 24
+
+
+PIECES = st.sampled_from(["id", "y", ",", ";", "\n", "\r", '"', " ", "1", "2", "NA", "\0", "\ufeff", "é"])
+
+
+@given(st.lists(PIECES, max_size=25).map("".join))
+def test_junk_is_read_or_refused(api, body):
+    assert api.table("/folds", body, groups="id", n_splits=2).status_code in (200, 400, 422)

@@ -1,0 +1,277 @@
+"""One table gives one answer, whatever carries it."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import subprocess
+import sys
+from urllib.parse import urlencode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from benchmarks.harness import as_table
+
+import foldwise
+from conftest import problem
+from foldwise import media
+
+DRAW = np.random.default_rng(0)
+TABLE = pa.table(
+    {
+        "patient": [f"{number:05}" for number in DRAW.integers(0, 900, 3000)],
+        "site": DRAW.integers(0, 40, 3000),
+        "class": DRAW.choice(["a", "b", None], 3000),
+        "dose": DRAW.normal(size=3000),
+        "count": DRAW.integers(1, 5, 3000),
+        "seen": np.datetime64("2024-01-01") + DRAW.integers(0, 10**7, 3000).astype("timedelta64[s]"),
+    }
+)
+DESIGNS = [
+    ({"groups": "patient", "labels": "class"}, {}),
+    ({"groups": "site", "labels": "dose", "weights": "count"}, {"strategy": "holdout", "validation_size": 0.1}),
+    ({"groups": "patient", "times": "seen"}, {"gap": "3d", "shared_groups": "partition", "n_splits": 3}),
+    ({"groups": ["patient", "site"]}, {"combine_groups": "crossed", "n_splits": 2, "n_repeats": 2}),
+    (
+        {"groups": "site", "times": "seen"},
+        {"strategy": "group_kfold", "inner": {"n_splits": 2, "shared_groups": "partition"}},
+    ),
+    ({"times": "seen"}, {"strategy": "holdout", "gap": "1d"}),
+]
+
+
+def as_query(fields):
+    return {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
+
+
+def read_table(media_type, content):
+    if media_type == media.CSV:
+        return pyarrow.csv.read_csv(io.BytesIO(content))
+    if media_type == media.PARQUET:
+        return pyarrow.parquet.read_table(io.BytesIO(content))
+    return (pa.ipc.open_stream if media_type == media.ARROW else pa.ipc.open_file)(content).read_all()
+
+
+@pytest.mark.parametrize(("columns", "options"), DESIGNS)
+def test_every_interface_gives_the_same_fingerprint(api, server, tmp_path, columns, options):
+    rows = json.loads(json.dumps(TABLE.to_pydict(), default=str))
+    arrays = {
+        field: rows[name] if isinstance(name, str) else {key: rows[key] for key in name}
+        for field, name in columns.items()
+    }
+    query = as_query(columns | options)
+    found = [api.folds(**arrays, **options)["fingerprint"], foldwise.split(TABLE, **columns, **options).fingerprint]
+    with foldwise.Client(server.url) as client:
+        found.append(client.split(TABLE.to_pandas(), **columns, **options).fingerprint)
+    found += [api.table("/folds", as_table(kind, TABLE), kind, **query).json()["fingerprint"] for kind in media.TABLES]
+    (file := tmp_path / "rows.csv").write_bytes(as_table(media.CSV, TABLE))
+    flags = [f"--{name.replace('_', '-')}={one}" for name, value in query.items() for one in np.atleast_1d(value)]
+    printed = subprocess.check_output([sys.executable, "-m", "foldwise", "split", file, *flags, "--json"])
+    assert set(found) == {json.loads(printed)["fingerprint"]}
+
+
+@pytest.mark.parametrize("media_type", media.TABLES)
+@pytest.mark.parametrize(("columns", "options"), DESIGNS)
+def test_a_returned_table_joined_to_its_input_passes_verify(api, media_type, columns, options):
+    response = api.table("/folds", as_table(media_type, TABLE), media_type, media_type, **as_query(columns | options))
+    folds = read_table(media_type, response.content)
+    assert folds["row"].to_pylist() == list(range(3000))
+    joined = {name: table[name] for table in (TABLE, folds) for name in table.column_names}
+    checks = foldwise.split(TABLE, **columns, **options).verify_options
+    checks |= {} if "split_0" in joined else {"folds": "fold"}
+    verdict = api.table("/verify", as_table(media_type, joined), media_type, **as_query(columns | checks)).json()
+    assert verdict["valid"] and verdict["fingerprint"] == response.headers["foldwise-fingerprint"]
+
+
+@pytest.mark.parametrize("media_type", media.ANSWERS)
+def test_every_call_answers_in_every_format_with_warnings_in_a_header(api, media_type):
+    bodies = {
+        "/folds": {"n_splits": 2},
+        "/verify": {"folds": [0, 0, 1]},
+        "/scores": {"scores": {"a": [1, 2, 3], "b": [1, 1, 2]}},
+    }
+    for (path, fields), n_rows in zip(bodies.items(), (3, 2, 3), strict=True):
+        response = api.post(path, json={"groups": ["A", "a", "b"], **fields}, headers={"Accept": media_type})
+        assert response.status_code == 200 and response.headers["content-type"].startswith(media_type)
+        assert response.headers["foldwise-warnings"].startswith("ids_merged, few_groups")
+        assert media_type not in media.TABLES or len(read_table(media_type, response.content)) == n_rows
+
+
+@pytest.mark.parametrize(
+    ("accept", "chosen"),
+    [
+        ("*/*", media.JSON),
+        ("text/html,application/xml;q=0.9,*/*;q=0.8", media.HTML),
+        ("text/csv;q=0.5, application/json", media.JSON),
+        ("*/*, text/csv", media.CSV),
+    ],
+)
+def test_accept(api, accept, chosen):
+    assert (
+        api.post("/folds", json={"groups": list(range(5))}, headers={"Accept": accept})
+        .headers["content-type"]
+        .startswith(chosen)
+    )
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+def test_compressed_bodies(api, codec):
+    body, headers = pa.compress(as_table(media.CSV, TABLE), codec, asbytes=True), {"Content-Encoding": codec}
+    assert api.table("/folds", body, headers=headers, groups="site").json()["n_rows"] == 3000
+    assert (
+        problem(api.table("/folds", body[:-20], headers=headers, groups="site"), 400)["code"] == "invalid_compression"
+    )
+
+
+def test_gzip_members_are_all_read(api):
+    body = gzip.compress(b"id\n1\n2\n3\n") + gzip.compress(b"4\n5\n6\n")
+    assert api.table("/folds", body, headers={"Content-Encoding": "gzip"}, groups="id").json()["n_rows"] == 6
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status"),
+    [
+        (b"", {}, 400),
+        (b'{"groups": [1, 2', {}, 400),
+        (b'{"groups": ["\\ud800"]}', {}, 400),
+        (b'{"groups": ["\xff"]}', {}, 400),
+        (b"[" * 100_000, {}, 400),
+        (b'{"groups": ' + b"[" * 50_000 + b"]" * 50_000 + b"}", {}, 400),
+        (b"[1, 2]", {}, 422),
+        (b"PAR1", {"Content-Type": media.PARQUET}, 400),
+        (b"id\n1\n", {"Content-Type": media.ARROW}, 400),
+        (b"{}", {"Content-Type": "application/xml"}, 415),
+        (b"{}", {"Content-Type": "application/json; charset=rot13"}, 415),
+        (b"{}", {"Content-Encoding": "br"}, 415),
+        (b"{}", {"Accept": "image/png"}, 406),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_unreadable_bodies(api, body, headers, status):
+    problem(api.post("/folds", content=body, headers=headers), status)
+
+
+def test_curls_default_type_and_a_byte_order_mark_are_json(api):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert (
+        api.post("/folds?n_splits=2", content=b'\xef\xbb\xbf{"groups": [1, 2]}', headers=headers).json()["n_splits"]
+        == 2
+    )
+    assert problem(api.post("/folds?n_splits=2", json={"groups": [1, 2], "n_splits": 3}), 422)["field"] == "n_splits"
+
+
+def test_bad_arrow_offsets_are_refused(api):
+    body = as_table(media.ARROW, {"id": ["aaaa", "bbbb", "cccc"]}).replace(
+        np.int32([4, 8]).tobytes(), np.int32([2**30, 8]).tobytes()
+    )
+    problem(api.table("/folds", body, media.ARROW, groups="id"), 400)
+
+
+@pytest.mark.parametrize("media_type", [media.ARROW, media.PARQUET])
+def test_damaged_tables_never_give_a_500(api, media_type):
+    clean, draw = as_table(media_type, TABLE.slice(0, 20)), random.Random(0)
+    for _ in range(150):
+        body = bytearray(clean)
+        body[draw.randrange(len(body))] = draw.randrange(256)
+        assert (
+            api.table("/folds", bytes(body), media_type, groups="patient", labels="class", times="seen").status_code
+            < 500
+        )
+
+
+ARROW_COLUMNS = [
+    pa.array([None] * 6),
+    pa.array([True, False] * 3),
+    pa.array(np.arange(6, dtype=np.float16)),
+    pa.array(list("abcdef"), pa.string_view()),
+    pa.array([b"a", b"\xff"] * 3),
+    pa.array(["a", None, "b"] * 2).dictionary_encode(),
+    pa.DictionaryArray.from_arrays([0, 1, 2] * 2, [7, 7, 9, 11]),
+    pa.array([[1], [], None] * 2),
+    pa.array([[[1]]] * 6),
+    pa.array([{"a": 1}] * 6),
+    pa.array([[("k", 1)]] * 6, pa.map_(pa.string(), pa.int8())),
+    pa.array([[1, 2]] * 6, pa.list_view(pa.int8())),
+    pa.array(range(6), pa.date32()),
+    pa.array(range(6), pa.time64("us")),
+    pa.array(range(6), pa.duration("s")),
+    pa.array([(1, 2, 3)] * 6, pa.month_day_nano_interval()),
+    pa.array([2**62, 0, 1] * 2, pa.timestamp("s", "UTC")),
+    pa.array(range(6), pa.timestamp("ms", "No/Where")),
+    pa.array(range(6), pa.decimal128(5, 2)),
+    pa.array(["{", "1", "[2]"] * 2, pa.json_()),
+    pa.RunEndEncodedArray.from_arrays([2, 4, 6], ["a", "b", "c"]),
+    pa.UnionArray.from_sparse(pa.array([0] * 6, pa.int8()), [pa.array(range(6))]),
+]
+
+
+@pytest.mark.parametrize("column", ARROW_COLUMNS, ids=lambda column: str(column.type)[:24])
+def test_any_arrow_type_in_any_field_is_used_or_refused(api, column):
+    body = as_table(media.ARROW, {"odd": column, "id": range(6)})
+    for field in ("groups", "labels", "times", "weights", "features", "folds", "scores"):
+        path = {"folds": "/verify", "scores": "/scores"}.get(field, "/folds?n_splits=2")
+        query = urlencode({"groups": "id", field: "odd"})
+        response = api.post(
+            f"{path}{'&' if '?' in path else '?'}{query}", content=body, headers={"Content-Type": media.ARROW}
+        )
+        assert response.status_code in (200, 400, 422), (field, response.text)
+
+
+VALUES = [
+    1,
+    -7,
+    2**63,
+    2**53 + 1,
+    0.5,
+    1e300,
+    2.0,
+    "a",
+    "",
+    "a,b",
+    '"',
+    "é",
+    "[1]",
+    " ",
+    None,
+    True,
+    [1],
+    [],
+    [2, 3.5],
+    {},
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
+    """A long array has a quicker way in, which space before its first value is enough to take."""
+    draw = random.Random(seed)
+    for _ in range(150):
+        pool = draw.sample(VALUES, draw.choice([1, 2, 2, 3]))
+        text = json.dumps(
+            [draw.choice(pool) for _ in range(6)],
+            ensure_ascii=False,
+            indent=draw.choice([None, 1]),
+            separators=draw.choice([(",", ":"), None]),
+        )
+        field = draw.choice(["labels", "labels", "features", "times", "weights"])
+        short, long = (
+            api.post(
+                "/folds", content=f'{{"groups": [1,2,3,4,5,6], "n_splits": 2, "{field}": [{space}{text[1:]}}}'
+            ).json()
+            for space in ("", " " * 20_000)
+        )
+        assert short == long, (field, text)
+
+
+def test_callers_text_in_a_csv_answer_is_no_formula(api):
+    ids = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=x", " =y", "-5", 'a,"b"\nc']
+    answer = api.post("/folds", json={"groups": ids, "output": "groups"}, headers={"Accept": "text/csv"})
+    header, *rows = csv.reader(io.StringIO(answer.text))
+    assert header == ["group", "fold"]
+    assert {row[0] for row in rows} == {f"'{name}" for name in ids[:6]} | set(ids[6:])
+    keys = {"groups": {"=a": [1, 2], "b": [1, 2]}, "n_splits": 2, "output": "groups"}
+    assert api.post("/folds", json=keys, headers={"Accept": "text/csv"}).text.startswith("'=a,b,fold\n")

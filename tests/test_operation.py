@@ -1,0 +1,176 @@
+"""Admission, cancellation, shutdown and observability, on real server processes."""
+
+import json
+import re
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import psutil
+import pytest
+from benchmarks.servers import Server
+
+from conftest import connect, problem
+
+# Minutes of work in a small body.
+ENDLESS = json.dumps(
+    {
+        "groups": list(range(200)),
+        "labels": [n % 7 for n in range(200)],
+        "weights": [n**3 + 1 for n in range(200)],
+        "n_splits": 90,
+        "n_repeats": 1000,
+        "output": "diagnostics",
+    }
+).encode()
+LARGE = {"groups": list(range(100_000))}
+
+
+def until(condition):
+    for _ in range(1000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("The condition never came true.")
+
+
+def gauge(client, name, lane="large"):
+    return float(re.search(rf'foldwise_{name}{{lane="{lane}"}} (\S+)', client.get("/metrics").text)[1])
+
+
+@contextmanager
+def sent(server, body, length=None):
+    """A connection on which a request has been sent."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(
+            b"POST /folds HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%b" % (length or len(body), body)
+        )
+        yield connection
+
+
+def cpu_is_idle(server):
+    before = server.total(lambda process: sum(process.cpu_times()[:2]))
+    time.sleep(0.3)
+    return server.total(lambda process: sum(process.cpu_times()[:2])) - before < 0.05
+
+
+@pytest.fixture(scope="module")
+def narrow():
+    with Server(cores=1, queue_size=1, stall_seconds=0.5) as server, connect(server) as client:
+        yield server, client
+
+
+def test_a_full_service_refuses_large_requests_and_serves_small_ones(narrow):
+    server, client = narrow
+    with ThreadPoolExecutor() as threads:
+        with sent(server, ENDLESS):
+            until(lambda: gauge(client, "running"))
+            queued = threads.submit(client.folds, **LARGE)
+            until(lambda: gauge(client, "queued"))
+            refused = client.post("/folds", json=LARGE)
+            assert problem(refused, 503)["code"] == "overloaded" and refused.headers["retry-after"] == "1"
+            assert client.folds(groups=list(range(5))) and client.get("/readyz").status_code == 200
+        assert queued.result()["n_rows"] == 100_000
+
+
+def test_work_stops_when_its_client_leaves(narrow):
+    server, client = narrow
+    with sent(server, ENDLESS):
+        until(lambda: gauge(client, "running") and not cpu_is_idle(server))
+    until(lambda: cpu_is_idle(server))
+    assert gauge(client, "granted_bytes") == 0 and '"client_left"' in server.log
+
+
+def test_a_stalled_upload_times_out(narrow):
+    with sent(narrow[0], b'{"groups": [', length=1000) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_a_stalled_download_is_cut_off_unfinished(narrow):
+    server, client = narrow
+    with sent(server, json.dumps(LARGE | {"n_splits": 200}).encode()) as connection:
+        until(lambda: '"download_stopped"' in server.log)
+        with connection.makefile("rb") as answer:
+            received = answer.read()
+    assert b"transfer-encoding: chunked" in received[:1000].lower() and not received.endswith(b"0\r\n\r\n")
+    assert gauge(client, "granted_bytes") == 0
+
+
+def test_a_lost_worker_is_replaced(narrow):
+    server, client = narrow
+    root = psutil.Process(server.process.pid)
+    for worker in set(root.children(recursive=True)) - set(root.children()):
+        worker.kill()
+    assert client.folds(groups=list(range(5))) and client.folds(**LARGE)
+
+
+def test_work_stops_at_its_deadline():
+    with Server(deadline_seconds=1.5) as server, connect(server) as client:
+        assert problem(client.post("/folds", content=ENDLESS), 503)["code"] == "deadline_exceeded"
+        until(lambda: cpu_is_idle(server))
+
+
+def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
+    body = json.dumps(LARGE).encode()
+    with Server() as server, sent(server, body[:-1], len(body)) as connection:
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        server.process.terminate()
+        until(lambda: server.call("GET", "/readyz")[0] == 503)
+        time.sleep(1.3)
+        connection.sendall(body[-1:])
+        with connection.makefile("rb") as answer:
+            received = answer.read()
+        assert received.startswith(b"HTTP/1.1 200") and received.endswith(b"}\r\n0\r\n\r\n")
+        assert server.process.wait(10) == 0
+        until(lambda: not any(child.is_running() and child.status() != "zombie" for child in family))
+
+
+def test_the_grace_period_is_kept():
+    with (
+        Server(grace_seconds=1, drain_seconds=0) as server,
+        connect(server) as client,
+        sent(server, ENDLESS) as connection,
+    ):
+        until(lambda: gauge(client, "running"))
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+        assert connection.recv(100).startswith(b"HTTP/1.1 503")
+
+
+def test_the_token_guards_calls_and_metrics_but_not_probes():
+    with Server(token="s3cret") as server, connect(server) as client:
+        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": b"Bearer \xe9"}):
+            refused = client.post("/folds", json=LARGE, headers=headers)
+            assert problem(refused, 401) and refused.headers["www-authenticate"] == "Bearer"
+        assert [client.get(path).status_code for path in ("/livez", "/readyz", "/metrics")] == [200, 200, 401]
+        assert client.post("/folds", json=LARGE, headers={"Authorization": "Bearer s3cret"}).status_code == 200
+        assert "s3cret" not in server.log
+
+
+def test_logs_are_json_with_request_ids_and_without_callers_ids(server, api):
+    leak = {"groups": ["secret-id"] * 2, "folds": [0, 1]}
+    assert api.post("/verify", json=leak, headers={"X-Request-ID": "gateway-7"}).headers["x-request-id"] == "gateway-7"
+    assert (
+        api.post("/folds", params={"pinned": "secret-id"}, headers={"X-Request-ID": '"secret-id"'})
+        .headers["x-request-id"]
+        .isalnum()
+    )
+    problem(api.get("/secret-id"), 404)
+    until(lambda: '"not_found"' in server.log)
+    (line,) = [line for line in map(json.loads, server.log.splitlines()) if line["request_id"] == "gateway-7"]
+    assert (line["route"], line["status"], line["code"]) == ("/verify", 422, "leakage")
+    metrics = api.get("/metrics").text
+    assert "secret-id" not in server.log + metrics
+    assert 'foldwise_requests_total{code="leakage",route="/verify",status="422"}' in metrics
+
+
+def test_a_wrong_method_is_a_problem(api):
+    response = api.get("/folds")
+    assert problem(response, 405) and response.headers["allow"] == "POST"
+
+
+def test_it_listens_on_loopback_alone(server):
+    listening = [one.laddr.ip for one in psutil.Process(server.process.pid).net_connections() if one.status == "LISTEN"]
+    assert listening == ["127.0.0.1"] and httpx.get(f"{server.url}/docs", trust_env=False).status_code == 200

@@ -1,0 +1,165 @@
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from benchmarks.servers import free_port
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
+
+import foldwise
+from oracle import listed, refusal
+
+DRAW = np.random.default_rng(0)
+COLUMNS = {
+    "id": [f"p{n}" for n in DRAW.integers(0, 30, 200)],
+    "y": DRAW.integers(0, 2, 200).tolist(),
+    "t": list(range(200)),
+}
+FRAME = pd.DataFrame(COLUMNS, index=DRAW.permutation(200))
+
+
+@pytest.fixture(params=["in process", "client"])
+def splitter(request):
+    if request.param == "in process":
+        yield foldwise
+    else:
+        with foldwise.Client(request.getfixturevalue("server").url) as client:
+            yield client
+
+
+def test_any_table_or_array_gives_the_same_folds(splitter):
+    expected = foldwise.split(groups=COLUMNS["id"], labels=COLUMNS["y"]).fingerprint
+    tables = [COLUMNS, FRAME, FRAME.astype("category"), FRAME.astype(object), FRAME.convert_dtypes(), pa.table(COLUMNS)]
+    tables += [
+        pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).cast({"id": pl.Categorical}),
+        {name: np.array(values) for name, values in COLUMNS.items()},
+    ]
+    for table in tables:
+        assert splitter.split(table, groups="id", labels="y").fingerprint == expected
+        assert splitter.split(groups=table["id"], labels=table["y"]).fingerprint == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"groups": "id", "labels": "y"},
+        {"groups": "id", "strategy": "holdout", "validation_size": 0.2, "inner": {"n_splits": 2}},
+        {"groups": ["id", "t"], "n_repeats": 2, "links": np.array([[0, 1]])},
+        {"times": "t", "gap": np.int64(3), "cutoffs": np.array([100, 150])},
+        {"groups": [7, "7", "x", 2**70] * 50, "n_splits": 2, "output": "groups", "pinned": {7: 1}},
+        {"features": DRAW.integers(0, 9, (200, 2)), "labels": [{"a"}, {"a", "b"}] * 100},
+        {"strategy": "kfold"},
+    ],
+)
+def test_the_client_gives_what_the_process_does(server, options):
+    with foldwise.Client(server.url) as client:
+        remote, local = client.split(FRAME, **options), foldwise.split(FRAME, **options)
+        assert (remote.body, listed(remote), repr(remote)) == (local.body, listed(local), repr(local))
+        assert remote.to_arrow() == local.to_arrow()
+        assert np.array_equal(remote.folds, local.folds) and "<svg" in remote.report()
+        columns = {name: options[name] for name in options.keys() & {"groups", "times", "features", "links"}}
+        assert client.verify(FRAME, **columns, splits=remote).fingerprint == local.fingerprint
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_pandas_missing_values_are_missing(missing):
+    assert refusal(groups=pd.Series(["a", missing, 3], dtype=object)).extra["rows"] == [1]
+
+
+def test_the_result_is_scikit_learns_cv():
+    result, features = foldwise.split(FRAME, groups="id", labels="y"), DRAW.normal(size=(200, 3))
+    scored = cross_validate(LogisticRegression(), features, FRAME["y"], cv=result, return_indices=True)
+    assert [test.tolist() for test in scored["indices"]["test"]] == [test.tolist() for _, test in result]
+    assert GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=result).fit(features, FRAME["y"]).n_splits_ == 5
+    with pytest.raises(ValueError, match="200 rows, but X has 100"):
+        cross_validate(LogisticRegression(), features[:100], FRAME["y"][:100], cv=result)
+
+
+@pytest.mark.parametrize("options", [{}, {"times": "t", "shared_groups": "partition"}])
+def test_the_result_can_go_to_another_process(splitter, options):
+    result = splitter.split(FRAME, groups="id", **options)
+    assert listed(pickle.loads(pickle.dumps(result))) == listed(result)
+
+
+def test_index_lists_are_made_only_when_asked_for():
+    result = foldwise.split(groups=np.arange(400_000) // 8, strategy="leave_one_group_out")
+    assert len(result) == 50_000 and result[-1][1].tolist() == list(range(399_992, 400_000))
+    assert len(repr(result)) < 2000
+
+
+def test_verify_takes_scikit_learns_splits(splitter):
+    assert splitter.verify(FRAME, groups="id", splits=GroupKFold().split(FRAME, groups=FRAME["id"])).valid
+    with pytest.raises(foldwise.LeakageError) as caught:
+        splitter.verify(FRAME, groups="id", splits=KFold().split(FRAME))
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert [violation["split"] for violation in error.violations] == list(range(5)) and error.diagnostics[
+        "n_groups"
+    ] == 30
+
+
+def test_errors_are_typed(splitter):
+    for arguments, field in (
+        ({"groups": "idd"}, "groups"),
+        ({"groups": "id", "n_splits": 99}, "n_splits"),
+        ({"groups": 5}, "groups"),
+        ({"grops": "id"}, "grops"),
+    ):
+        error = refusal(splitter.split, FRAME, **arguments)
+        assert (type(error), error.field) == (foldwise.InvalidRequestError, field)
+    assert type(refusal(splitter.split, FRAME, groups="t", n_splits=100, n_test_folds=50)) is foldwise.TooLargeError
+
+
+def test_scores(splitter):
+    assert splitter.scores(FRAME, scores="y", groups="id").models["y"]["mean"] == pytest.approx(FRAME["y"].mean())
+
+
+def test_the_client_loads_neither_the_server_nor_the_compiler(server):
+    code = (
+        f"import sys, foldwise; foldwise.Client({server.url!r}).split(groups=range(9))[0];"
+        "print(*sorted({'numba', 'fastapi', 'starlette', 'uvicorn', 'scipy'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+@pytest.fixture
+def full_gateway():
+    """Answers 503 to everything, and keeps the time of each request."""
+    arrivals = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            arrivals.append(time.monotonic())
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(503)
+            self.send_header("Retry-After", self.path.split("/")[1])
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as gateway:
+        threading.Thread(target=gateway.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{gateway.server_port}", arrivals
+        gateway.shutdown()
+
+
+@pytest.mark.parametrize(("wait", "retries", "n_tries"), [(1, 1, 2), (0, 3, 4), (3600, 3, 1)])
+def test_retries_are_bounded_and_honour_retry_after(full_gateway, wait, retries, n_tries):
+    url, arrivals = full_gateway
+    with foldwise.Client(f"{url}/{wait}", retries=retries) as client, pytest.raises(foldwise.UnavailableError):
+        client.split(groups=range(9))
+    assert len(arrivals) == n_tries and (np.diff(arrivals) >= wait).all()
+
+
+def test_no_service_is_a_typed_error():
+    with foldwise.Client(f"http://127.0.0.1:{free_port()}", retries=0) as client:
+        assert refusal(client.split, groups=range(9)).code == "unreachable"
