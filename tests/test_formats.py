@@ -241,6 +241,9 @@ VALUES = [
     [1],
     [],
     [2, 3.5],
+    ["b"],
+    ["]", "b"],
+    {"k": "v"},
     {},
 ]
 
@@ -249,7 +252,7 @@ VALUES = [
 def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
     """A long array has a quicker way in, which space before its first value is enough to take."""
     draw = random.Random(seed)
-    for _ in range(150):
+    for _ in range(300):
         pool = draw.sample(VALUES, draw.choice([1, 2, 2, 3]))
         text = json.dumps(
             [draw.choice(pool) for _ in range(6)],
@@ -257,10 +260,11 @@ def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
             indent=draw.choice([None, 1]),
             separators=draw.choice([(",", ":"), None]),
         )
-        field = draw.choice(["labels", "labels", "features", "times", "weights"])
+        field = draw.choice(["labels", "labels", "groups", "features", "times", "weights"])
         short, long = (
             api.post(
-                "/folds", content=f'{{"groups": [1,2,3,4,5,6], "n_splits": 2, "{field}": [{space}{text[1:]}}}'
+                "/folds",
+                content=f'{{"groups": [1,2,3,4,5,6], "output": "diagnostics", "n_splits": 2, "{field}": [{space}{text[1:]}}}',
             ).json()
             for space in ("", " " * 20_000)
         )
@@ -275,3 +279,26 @@ def test_callers_text_in_a_csv_answer_is_no_formula(api):
     assert {row[0] for row in rows} == {f"'{name}" for name in ids[:6]} | set(ids[6:])
     keys = {"groups": {"=a": [1, 2], "b": [1, 2]}, "n_splits": 2, "output": "groups"}
     assert api.post("/folds", json=keys, headers={"Accept": "text/csv"}).text.startswith("'=a,b,fold\n")
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("groups", [f"{',' * (row % 2)}id{row % 999}," for row in range(300_000)]),
+        ("groups", [*(f"id{row % 999}" for row in range(300_000)), 7, "x\n"]),
+        ("groups", [*range(300_000), "7", None]),
+        ("groups", [2**53 + 1, 2**53, *range(300_000), 0.5]),
+        ("times", [*range(300_000), 0.5]),
+        ("features", [*([row % 999, 1] for row in range(300_000)), [0.5, 1]]),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_json_arrays_of_several_megabytes_are_read_whole(api, field, values):
+    fields = {field: values, "output": "diagnostics", "missing_groups": "separate"}
+    assert api.folds(**fields)["diagnostics"] == foldwise.split(**fields).diagnostics
+
+
+@pytest.mark.parametrize("odd", [["b"], {"k": "v"}])
+def test_a_list_among_long_compact_strings_is_not_flattened(api, odd):
+    body = json.dumps({"groups": ["a"] * 9000 + [odd, "c"]}, separators=(",", ":"))
+    assert problem(api.post("/folds", content=body), 422)["rows"] == [9000]

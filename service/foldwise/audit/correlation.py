@@ -21,7 +21,9 @@ def correlations(data: Dataset, groups: Grouping, n_bins: int) -> list[dict[str,
             sizes, between, total = _numeric_squares(label, groups)
         else:
             if squares is None:
-                squares = np.bincount(table.columns, np.square(table.values) / table.sizes.take(table.owners))
+                squares = np.square(table.values)
+                squares /= table.per_entry(table.sizes)
+                squares = np.bincount(table.columns, squares)
             sizes, counts = table.sizes, table.totals[start:stop]
             chance = np.square(counts).sum() / table.totals[0]
             between, total = squares[start:stop].sum() - chance, counts.sum() - chance

@@ -93,7 +93,10 @@ def _jackknife(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
 
 
 def _reach(sums: Floats, sizes: Floats, options: ScoreOptions) -> float | None:
-    """Half the width of a symmetric bootstrap-t interval. A percentile interval is too narrow with few groups."""
+    """Half the width of a symmetric bootstrap-t interval, and no less than that of Student's.
+
+    A percentile interval is too narrow with few groups.
+    """
     if len(sums) < 2:
         return None
     error = float(_jackknife(sums, sizes)[1])
@@ -109,8 +112,8 @@ def _reach(sums: Floats, sizes: Floats, options: ScoreOptions) -> float | None:
         pivots.append(np.divide(np.abs(means), errors, out=np.full(len(means), np.inf), where=errors > 1e-9 * error))
     critical = float(np.quantile(np.concatenate(pivots), options.confidence, method="higher"))
     if count < 6 or not math.isfinite(critical):  # too many resamples have no spread to say anything
-        critical = _t_quantile(count - 1, options.confidence)
-    return critical * error
+        critical = 0.0
+    return max(critical, _t_quantile(count - 1, options.confidence)) * error
 
 
 def _t_quantile(freedom: int, confidence: float) -> float:

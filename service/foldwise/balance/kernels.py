@@ -63,6 +63,15 @@ def signature(marks: Keys) -> np.uint64:
 
 
 @compiled
+def squared_norms(starts: Ints, columns: Ints, values: Floats, scales: Floats) -> Floats:
+    norms = np.zeros(len(starts) - 1)
+    for group in range(len(norms)):
+        for entry in range(starts[group], starts[group + 1]):
+            norms[group] += (values[entry] * scales[columns[entry]]) ** 2
+    return norms
+
+
+@compiled
 def _lighter(loads: Floats, fold: int, other: int) -> bool:
     return bool(loads[fold] < loads[other] or (loads[fold] == loads[other] and fold < other))
 

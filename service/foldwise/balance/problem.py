@@ -81,7 +81,7 @@ class Problem:
         table = self.table
         reach = table.holders
         if self.pinned is not None:
-            loose = table.columns[self.pinned[table.owners] < 0]
+            loose = table.columns[table.per_entry(self.pinned < 0)]
             reach = np.bincount(loose, minlength=table.n_columns) + (self.pinned_loads != 0).sum(axis=0)
         return Score(int(np.maximum(self.n_folds - reach[1 : table.n_counts], 0).sum()), self._column_bound())
 

@@ -34,7 +34,7 @@ def heaviest_first(problem: Problem, seed: int, *, shaken: bool) -> Ints:
     table = problem.table
     weights = table.sizes
     if table.n_columns > 1:
-        weights = np.add.reduceat(np.square(table.values * problem.scales.take(table.columns)), table.starts[:-1])
+        weights = kernels.squared_norms(table.starts, table.columns, table.values, problem.scales)
     shuffled = problem.free[order_by_high_bits(random_keys(len(problem.free), seed, 1))]
     weights = weights[shuffled]
     if shaken:

@@ -1,12 +1,14 @@
 """The groups x columns count table that the optimiser works on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Floats, Ints, Numbers
+
+Entries = tuple[Ints, Ints, Floats | None, int]  # groups, classes, weights, and the number of classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,32 +28,19 @@ class CountTable:
     def build(
         cls,
         sizes: Floats,
-        classes: Sequence[tuple[Ints, Ints, Floats | None, int]] = (),
+        classes: Sequence[Entries] = (),
         drifts: Sequence[Floats] = (),
     ) -> "CountTable":
-        """Sum each (group, class, weight, number of classes) set of entries into columns of its own."""
+        """Sum each set of entries into columns of its own."""
         n_groups = len(sizes)
         n_counts = 1 + sum(n_classes for *_, n_classes in classes)
         width = n_counts + len(drifts)
         if width == 1:
-            return cls(np.arange(n_groups + 1), np.zeros(n_groups, np.int64), sizes, 1, 1)
-        heads = np.arange(n_groups + 1) * width
-        keys, sums = [heads[:-1]], [sizes]
-        offset = 1
-        for groups, codes, weights, n_classes in classes:
-            cells = groups.astype(np.int64) * width
-            cells += codes
-            cells, totals = sum_by_key(cells, weights, n_groups * width)
-            keys.append(cells + offset)
-            sums.append(totals)
-            offset += n_classes
-        keys += [heads[:-1] + column for column in range(n_counts, width)]
-        merged = np.concatenate(keys)
-        order = np.argsort(merged, kind="stable")
-        columns = merged[order]
-        columns -= columns // width * width
-        starts = np.append(np.flatnonzero(columns == 0), len(columns))
-        return cls(starts, columns, np.concatenate([*sums, *drifts])[order], n_counts, width)
+            return cls(np.arange(n_groups + 1), np.zeros(n_groups, np.int32), sizes, 1, 1)
+        crowded = n_groups * width <= 4 * (n_groups + sum(len(entries[0]) for entries in classes))
+        keys, values = (_by_matrix if crowded else _by_sorting)(sizes, classes, drifts, width)
+        columns = (keys - keys // width * width).astype(np.int32)
+        return cls(np.append(np.flatnonzero(columns == 0), len(columns)), columns, values, n_counts, width)
 
     @property
     def n_groups(self) -> int:
@@ -61,10 +50,8 @@ class CountTable:
     def sizes(self) -> Floats:
         return self.values[self.starts[:-1]]
 
-    @cached_property
-    def owners(self) -> Ints:
-        """The group of each entry."""
-        return np.repeat(np.arange(self.n_groups), np.diff(self.starts))
+    def per_entry(self, per_group: Numbers) -> Numbers:
+        return per_group if self.n_columns == 1 else np.repeat(per_group, np.diff(self.starts))
 
     @cached_property
     def totals(self) -> Floats:
@@ -77,9 +64,40 @@ class CountTable:
 
     def loads(self, folds: Ints, n_folds: int) -> Floats:
         """The folds x columns sums. Groups in fold -1 are left out."""
-        cells = ((folds.astype(np.int64) + 1) * self.n_columns).take(self.owners) + self.columns
+        cells = self.per_entry((folds.astype(np.int64) + 1) * self.n_columns)
+        cells += self.columns
         sums = np.bincount(cells, self.values, (n_folds + 1) * self.n_columns).astype(np.float64)
         return sums.reshape(-1, self.n_columns)[1:]
+
+
+def _cells(classes: Sequence[Entries], width: int) -> Iterator[tuple[Ints, Floats | None]]:
+    """Each entry's place in the flattened table, and its weight."""
+    offset = 1
+    for groups, codes, weights, n_classes in classes:
+        cells = np.multiply(groups, width, dtype=np.int64)
+        cells += codes
+        cells += offset
+        yield cells, weights
+        offset += n_classes
+
+
+def _by_matrix(sizes: Floats, classes: Sequence[Entries], drifts: Sequence[Floats], width: int) -> tuple[Ints, Floats]:
+    matrix = np.zeros(len(sizes) * width)
+    for cells, weights in _cells(classes, width):
+        np.add.at(matrix, cells, 1.0 if weights is None else weights)
+    for column, amounts in zip([0, *range(width - len(drifts), width)], [sizes, *drifts], strict=True):
+        matrix[column::width] = amounts
+    keys = np.flatnonzero(matrix != 0)
+    return keys, matrix.take(keys)
+
+
+def _by_sorting(sizes: Floats, classes: Sequence[Entries], drifts: Sequence[Floats], width: int) -> tuple[Ints, Floats]:
+    heads = np.arange(len(sizes)) * width
+    parts = [(heads, sizes), *(sum_by_key(*entries, len(sizes) * width) for entries in _cells(classes, width))]
+    parts += [(heads + column, drift) for column, drift in enumerate(drifts, width - len(drifts))]
+    keys, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    order = np.argsort(keys, kind="stable")
+    return keys[order], values[order]
 
 
 def sum_by_key(keys: Ints, weights: Floats | None, bound: int) -> tuple[Ints, Floats]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.balance.table import CountTable
+from foldwise.balance.table import CountTable, Entries
 from foldwise.dataset.duplicates import Twins
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.labels import Label, Measures
@@ -70,7 +70,7 @@ class Dataset:
             self._tables[grouping, n_bins] = table
         return self._tables[grouping, n_bins]
 
-    def entries(self, codes: Ints, n_bins: int) -> list[tuple[Ints, Ints, Floats | None, int]]:
+    def entries(self, codes: Ints, n_bins: int) -> list[Entries]:
         """For each label, the `codes` of its entries' rows, their classes and weights, and the number of classes."""
         entries = []
         for strata in (label.strata(n_bins) for label in self.labels):

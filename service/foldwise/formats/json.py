@@ -13,7 +13,7 @@ from foldwise.answer import Answer, fold_column, group_lists
 from foldwise.arrays import Numbers
 from foldwise.dataset.columns import from_values, to_values
 from foldwise.errors import InvalidRequestError, UnreadableError, quote
-from foldwise.formats.json_arrays import plain_array
+from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
 from foldwise.formats.query import merge
 from foldwise.limits import Limits
 from foldwise.options import MODELS, Call
@@ -22,7 +22,7 @@ from foldwise.request import Request
 
 _LONG = 20_000  # bytes, from which an array is worth reading without Python objects
 _BATCH = 1 << 16  # rows written at a time
-_BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 24
+_BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 16
 
 _Pieces = Iterator[bytes | memoryview]
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -77,17 +77,16 @@ def _parsed(value: Any, limits: Limits) -> Any:
     return _parse(bytes(value), limits) if isinstance(value, msgspec.Raw) else value
 
 
-def _long_array(value: Any, limits: Limits) -> Any:
+def _long_array(value: Any, limits: Limits, field: str = "") -> Any:
     """An Arrow array if `value` is a long and plain one; else whatever it parses to."""
-    if isinstance(value, msgspec.Raw) and len(value) >= _LONG and memoryview(value)[0] == ord("["):
-        text = bytes(value)
-        if len(text) > min(limits.max_rows, limits.memory_bytes // _BYTES_PER_PLAIN_VALUE):
-            n_values = text.count(b",") + 1
-            if text.find(b"[", 1) < 0:
-                limits.check_rows(min(n_values, text.count(b'"') // 2 or n_values))
-            limits.reserve(3 * len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
-        if (array := plain_array(text)) is not None:
-            return array
+    if isinstance(value, msgspec.Raw) and len(value) >= _LONG and (text := memoryview(value))[0] == ord("["):
+        if len(text) > min(2 * limits.max_rows, limits.memory_bytes // _BYTES_PER_PLAIN_VALUE):
+            n_values, n_lists = count_bytes(text, ",") + 1, count_bytes(text, "[") - 1
+            limits.check_rows(min(n_values, n_lists or count_bytes(text, '"') // 2 or n_values))
+            limits.reserve(len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
+        for read_quickly in (repeated_lists, plain_array) if field == "labels" else (plain_array,):
+            if (array := read_quickly(text)) is not None:
+                return array
     return _parsed(value, limits)
 
 
@@ -99,7 +98,7 @@ def _read_columns(field: str, value: Any, limits: Limits) -> dict[str, pa.Array]
             value = _parsed(value, limits)
     columns = {}
     for name, member in (value if isinstance(value, dict) else {field: value}).items():
-        array = _long_array(member, limits)
+        array = _long_array(member, limits, field)
         if array is None and not isinstance(value, dict):
             return {}
         if not isinstance(array, list | pa.Array):

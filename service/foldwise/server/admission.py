@@ -2,8 +2,6 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from foldwise.errors import UnavailableError
@@ -13,8 +11,9 @@ from foldwise.server.settings import Settings
 SMALL_BODY = 256 * 1024
 SMALL_GRANT = 32 * MIB
 IDLE_HEAP = 160 * MIB  # what an idle worker may keep, to spare the next request its page faults
+FRONT_HEAP = 64 * MIB  # the same for the front process
 
-_PROGRAM = 256 * MIB  # the front process, and the libraries that the workers share
+_PROGRAM = 320 * MIB  # the front process, and the libraries that the workers share
 _SMALL_QUEUE = 256
 
 
@@ -25,69 +24,76 @@ def busy() -> UnavailableError:
 
 @dataclass
 class Lane:
-    """First come, first served, as long as there is a free core and enough memory."""
+    """First come, first served, as long as there is a free place and enough memory."""
 
     name: str
-    cores: int
+    places: int
+    capacity: int  # requests that run or wait
     memory: int
-    queue_size: int
     queue_seconds: float
     running: int = 0
     granted: int = 0
-    waiting: deque[tuple[int, asyncio.Future[None]]] = field(default_factory=deque)
+    waiting: deque["Ticket"] = field(default_factory=deque)
 
-    def refuse_if_full(self, grant: int) -> None:
-        if len(self.waiting) >= self.queue_size and (self.waiting or not self._fits(grant)):
+    def refuse_if_full(self) -> None:
+        if self.running + len(self.waiting) >= self.capacity:
             raise busy()
 
-    @asynccontextmanager
-    async def admit(self, grant: int) -> AsyncIterator[Callable[[], None]]:
-        """Hold a core and `grant` bytes. The function that this yields gives the core back early."""
-        self.refuse_if_full(grant)
-        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self.waiting.append((grant, turn))
-        self._advance()
-        holds_core = True
-
-        def free_core() -> None:
-            nonlocal holds_core
-            self.running -= holds_core
-            holds_core = False
-            self._advance()
-
+    async def admit(self, grant: int) -> "Ticket":
+        self.refuse_if_full()
+        ticket = Ticket(self, grant)
+        self.waiting.append(ticket)
+        self.advance()
         try:
-            if not turn.done() and not (await asyncio.wait([turn], timeout=self.queue_seconds))[0]:
+            if not ticket.turn.done() and not (await asyncio.wait([ticket.turn], timeout=self.queue_seconds))[0]:
                 raise busy()
-            yield free_core
-        finally:
-            if turn.done():
-                self.granted -= grant
-                free_core()
-            else:
-                self.waiting.remove((grant, turn))
-                self._advance()
+        except BaseException:
+            ticket.close()
+            raise
+        return ticket
 
-    def _fits(self, grant: int) -> bool:
-        return self.running < self.cores and self.granted + grant <= self.memory
-
-    def _advance(self) -> None:
-        while self.waiting and self._fits(self.waiting[0][0]):
-            grant, turn = self.waiting.popleft()
+    def advance(self) -> None:
+        while self.waiting and self.running < self.places and self.granted + self.waiting[0].grant <= self.memory:
+            ticket = self.waiting.popleft()
             self.running += 1
-            self.granted += grant
-            turn.set_result(None)
+            self.granted += ticket.grant
+            ticket.turn.set_result(None)
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A request's place in a lane, and its grant of memory. Either can be given back early."""
+
+    lane: Lane
+    grant: int
+    has_place: bool = True
+    turn: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    def keep(self, grant: int, *, place: bool) -> None:
+        self.lane.granted -= self.grant - grant
+        self.lane.running -= self.has_place and not place
+        self.grant, self.has_place = grant, self.has_place and place
+        self.lane.advance()
+
+    def close(self) -> None:
+        if self.turn.done():
+            self.keep(0, place=False)
+        else:
+            self.lane.waiting.remove(self)
+            self.lane.advance()
 
 
 class Admission:
-    """Splits the service's memory between the program, the small lane, uploads and the large lane."""
+    """Splits the service's memory between the program, the small lane, large bodies, and the large lane."""
 
     def __init__(self, settings: Settings) -> None:
         memory, self.cores = settings.resources()
-        small_cores = min(max(self.cores, 2), 4)
-        rest = max(memory - _PROGRAM - 2 * small_cores * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 160 * MIB)
-        self.upload_room, self.uploaded = rest // 5, 0
-        self.small = Lane("small", small_cores, 2 * small_cores * SMALL_GRANT, _SMALL_QUEUE, settings.queue_seconds)
-        self.large = Lane("large", self.cores, rest - self.upload_room, settings.queue_size, settings.queue_seconds)
+        few, many, wait = min(max(self.cores, 2), 4), self.cores + settings.queue_size, settings.queue_seconds
+        rest = max(memory - _PROGRAM - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 160 * MIB)
+        bodies = min(rest // 5, (self.cores + 2) * settings.max_body_bytes)
+        self.small = Lane("small", few, few + _SMALL_QUEUE, 2 * few * SMALL_GRANT, wait)
+        self.upload = Lane("upload", many, many, bodies, wait)
+        self.large = Lane("large", self.cores, many, rest - bodies, wait)
 
     def first_grant(self, body_bytes: int, *, packed: bool) -> int:
         """A guess at the memory that a body needs. A request that outgrows it is run again with more."""

@@ -20,8 +20,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.errors import UnauthorizedError
 from foldwise.options import MODELS
-from foldwise.server.admission import Admission
+from foldwise.server.admission import FRONT_HEAP, Admission
 from foldwise.server.exchange import Endpoint
+from foldwise.server.memory import Memory
 from foldwise.server.observe import Metrics, Observer
 from foldwise.server.pool import Pool
 from foldwise.server.problems import on_http_error, problem, shutting_down
@@ -33,7 +34,7 @@ _REQUEST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:=/+-]{0,127}")
 
 def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIApp:
     admission = Admission(settings)
-    pool, metrics = Pool(admission), Metrics(admission)
+    pool, metrics, memory = Pool(admission), Metrics(admission), Memory(FRONT_HEAP)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -53,7 +54,9 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
     guard = partial(Guard, settings.token)
     routes = [
         *(
-            Route(f"/{call}", guard(Endpoint(call, settings, settings.limits, admission, pool)), methods=["POST"])
+            Route(
+                f"/{call}", guard(Endpoint(call, settings, settings.limits, admission, pool, memory)), methods=["POST"]
+            )
             for call in MODELS
         ),
         Route("/livez", livez),

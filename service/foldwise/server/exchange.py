@@ -1,7 +1,10 @@
 """One call, from its upload to its last byte: admitted, handed to a worker, and stopped if it must be."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from starlette.datastructures import Headers
 from starlette.responses import Response
@@ -11,7 +14,8 @@ from foldwise import media
 from foldwise.errors import FoldwiseError, UnavailableError
 from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
-from foldwise.server.admission import SMALL_BODY, SMALL_GRANT, Admission, busy
+from foldwise.server.admission import SMALL_BODY, Admission, Lane, Ticket, busy
+from foldwise.server.memory import Memory
 from foldwise.server.pool import Pool, Worker, WorkerLostError
 from foldwise.server.problems import problem, shutting_down, with_status
 from foldwise.server.protocol import Head, Job
@@ -32,9 +36,16 @@ class Endpoint:
     limits: Limits
     admission: Admission
     pool: Pool
+    memory: Memory
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await _Exchange(self, scope, receive, send).run()
+
+
+@asynccontextmanager
+async def _turn(lane: Lane, grant: int) -> AsyncIterator[Ticket]:
+    with closing(await lane.admit(grant)) as ticket:
+        yield ticket
 
 
 class _Exchange:
@@ -42,7 +53,7 @@ class _Exchange:
         self.endpoint, self.settings, self.admission = endpoint, endpoint.settings, endpoint.admission
         self.scope, self.receive, self.send = scope, receive, send
         self.body: list[bytes] = []
-        self.held = 0
+        self.room: Ticket | None = None  # for a large body
         self.started = False
 
     async def run(self) -> None:
@@ -81,34 +92,43 @@ class _Exchange:
         accept = media.negotiate(",".join(headers.getlist("accept")))
         self._check_size(declared := int(headers.get("content-length", 0)))
         if declared > SMALL_BODY:
-            self.admission.large.refuse_if_full(SMALL_GRANT)
-        more = True
+            self.admission.upload.refuse_if_full()
+        size, more = 0, True
         while more:
-            try:
-                async with asyncio.timeout(self.settings.stall_seconds):
-                    message = await self.receive()
-            except TimeoutError:
-                detail = f"No part of the body came for {self.settings.stall_seconds:g} s. Send the request again."
-                raise with_status(408, "upload_stalled", detail) from None
-            if message["type"] == "http.disconnect":
-                raise _ClientLeftError
-            piece, more = message.get("body", b""), message.get("more_body", False)
+            piece, more = await self._next_piece()
             self.body.append(piece)
-            self.held += len(piece)
-            self.admission.uploaded += len(piece)
-            self._check_size(self.held)
-            if self.admission.uploaded > self.admission.upload_room + SMALL_GRANT * (self.held <= SMALL_BODY):
-                raise busy()
-        return Job(self.endpoint.call, form, accept, self.scope["query_string"], self.held, limits)
+            self._check_size(size := size + len(piece))
+            if size > SMALL_BODY and self.room is None:  # until now, a stalled upload has cost nobody a turn
+                self.room = await self.admission.upload.admit(
+                    declared or min(limits.max_body_bytes, self.admission.upload.memory)
+                )
+        if self.room:
+            self.room.keep(size, place=True)
+        return Job(self.endpoint.call, form, accept, self.scope["query_string"], size, limits)
+
+    async def _next_piece(self) -> tuple[bytes, bool]:
+        try:
+            async with asyncio.timeout(self.settings.stall_seconds):
+                message = await self.receive()
+        except TimeoutError:
+            detail = f"No part of the body came for {self.settings.stall_seconds:g} s. Send the request again."
+            raise with_status(408, "upload_stalled", detail) from None
+        if message["type"] == "http.disconnect":
+            raise _ClientLeftError
+        return message.get("body", b""), message.get("more_body", False)
 
     def _check_size(self, n_bytes: int) -> None:
         self.endpoint.limits.check_body(n_bytes)
-        if n_bytes > self.admission.upload_room:
-            raise out_of_memory(4 * n_bytes, self.admission.large.memory)
+        if n_bytes > self.admission.upload.memory:
+            raise out_of_memory(5 * n_bytes, self.admission.large.memory)
 
     def _drop_body(self) -> None:
-        self.admission.uploaded -= self.held
-        self.body, self.held = [], 0
+        self.body = []
+        if self.room:
+            self.room.close()
+            self.room = None
+            if not self.admission.upload.running:
+                self.endpoint.memory.release()
 
     async def _stop_when_client_leaves(self, deadline: asyncio.Timeout) -> None:
         await self.receive()
@@ -130,7 +150,7 @@ class _Exchange:
         """Answer the request and return 0, or return the memory that it needs at least."""
         grant = job.limits.memory_bytes
         lane = self.admission.lane_for(grant)
-        async with lane.admit(grant) as free_core, self.endpoint.pool.worker(lane) as worker:
+        async with _turn(lane, grant) as ticket, self.endpoint.pool.worker(lane) as worker:
             try:
                 async with asyncio.timeout(_SMALL_SECONDS if lane is self.admission.small else None):
                     head = await worker.ask(job, self.body)
@@ -141,7 +161,7 @@ class _Exchange:
             self._drop_body()
             self.scope["foldwise.fault"] = head.fault
             if head.whole is None:
-                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, free_core)
+                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, partial(ticket.keep, grant, place=False))
                 try:
                     await self._stream(head, worker)
                 finally:

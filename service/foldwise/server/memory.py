@@ -10,26 +10,26 @@ from pathlib import Path
 from foldwise.limits import MIB
 
 _SLACK = 48 * MIB  # thread stacks and library buffers count as data, but are hardly touched
+_RESIDENT, _DATA = 1, 5  # fields of /proc/self/statm
 _LINUX = sys.platform == "linux"  # elsewhere, only the estimates in `Limits.reserve` hold
 
 
-def _data_bytes() -> int:
-    return int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize() if _LINUX else 0
-
-
-def reuse_freed_memory(n_bytes: int) -> None:
-    """Have glibc keep this much freed memory: faulting in fresh pages costs more than parsing them does."""
-    if tune := getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
-        tune(trim_threshold, n_bytes)
-        tune(mmap_threshold, 32 * MIB)
-        tune(most_arenas, 1)
+def _bytes(kind: int) -> int:
+    return int(Path("/proc/self/statm").read_bytes().split()[kind]) * resource.getpagesize() if _LINUX else 0
 
 
 class Memory:
-    def __init__(self) -> None:
-        self._start = _data_bytes()
+    """Up to `keep` freed bytes are held for reuse: faulting in fresh pages costs more than parsing them does."""
+
+    def __init__(self, keep: int) -> None:
+        self._keep, self._libc = keep, ctypes.CDLL(None)
+        self._start, self._resident = _bytes(_DATA), _bytes(_RESIDENT)
         self._outer = resource.getrlimit(resource.RLIMIT_DATA)
+        if tune := getattr(self._libc, "mallopt", None):
+            trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
+            tune(trim_threshold, keep)
+            tune(mmap_threshold, 32 * MIB)
+            tune(most_arenas, 1)
 
     @contextmanager
     def ceiling(self, n_bytes: int) -> Iterator[None]:
@@ -44,7 +44,7 @@ class Memory:
         finally:
             resource.setrlimit(resource.RLIMIT_DATA, self._outer)
 
-    def release(self, keep: int) -> None:
-        """Hand freed memory back to the system if more than `keep` bytes are held."""
-        if _data_bytes() - self._start > keep and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(keep // 2)
+    def release(self) -> None:
+        """Hand freed memory back to the system, if too much is held."""
+        if _bytes(_RESIDENT) - self._resident > self._keep and (trim := getattr(self._libc, "malloc_trim", None)):
+            trim(0)

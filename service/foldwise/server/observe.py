@@ -38,17 +38,15 @@ class Metrics:
         self.seconds = Histogram(
             "foldwise_request_seconds", "Time to the last byte.", ["route"], registry=registry, buckets=_BUCKETS
         )
-        uploads = Gauge("foldwise_upload_bytes", "Request bodies held in memory.", registry=registry)
-        uploads.set_function(lambda: admission.uploaded)
         readings: dict[tuple[str, str], Callable[[Lane], float]] = {
-            ("running", "Requests that hold a core."): lambda lane: lane.running,
+            ("running", "Requests that have their turn."): lambda lane: lane.running,
             ("queued", "Requests that wait for their turn."): lambda lane: len(lane.waiting),
             ("granted_bytes", "Memory granted to running requests."): lambda lane: lane.granted,
             ("budget_bytes", "Memory that can be granted."): lambda lane: lane.memory,
         }
         for (name, meaning), read in readings.items():
             gauge = Gauge(f"foldwise_{name}", meaning, ["lane"], registry=registry)
-            for lane in (admission.small, admission.large):
+            for lane in (admission.small, admission.upload, admission.large):
                 gauge.labels(lane.name).set_function(partial(read, lane))
 
 

@@ -107,7 +107,7 @@ class Pool:
         try:
             yield worker
         finally:
-            if worker.idle and len(idle) < lane.cores:
+            if worker.idle and len(idle) < lane.places:
                 idle.append(worker)
             else:
                 worker.kill()

@@ -6,16 +6,13 @@ from typing import Any
 
 import uvicorn
 
-from foldwise.limits import MIB
 from foldwise.server.app import create_app
-from foldwise.server.memory import reuse_freed_memory
 from foldwise.server.observe import JsonFormatter
 from foldwise.server.settings import Settings
 
 
 def serve(flags: dict[str, Any]) -> None:
     settings = Settings.load(flags)
-    reuse_freed_memory(48 * MIB)
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=settings.log_level.upper(), handlers=[handler])

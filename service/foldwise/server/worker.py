@@ -1,12 +1,13 @@
 """A worker process: it answers one job at a time until its socket closes, or until it is killed."""
 
+import gc
 import os
 import pickle
 import socket
 from contextlib import suppress
 
 from foldwise.server.admission import IDLE_HEAP, SMALL_GRANT
-from foldwise.server.memory import Memory, reuse_freed_memory
+from foldwise.server.memory import Memory
 from foldwise.server.protocol import PREFIX, frame, prefix
 
 
@@ -16,9 +17,9 @@ def work(connection: socket.socket, *, large: bool) -> None:
 
     if large:
         os.nice(5)  # probes and small requests get the cores first
+        gc.disable()  # it would scan the lists of a large JSON body over and over as they are made
     connection.setblocking(True)
-    reuse_freed_memory(IDLE_HEAP if large else SMALL_GRANT)
-    memory = Memory()
+    memory = Memory(IDLE_HEAP if large else SMALL_GRANT)
     with connection.makefile("rb") as incoming, suppress(ConnectionError):
         connection.sendall(prefix(0))
         while length := incoming.read(PREFIX):
@@ -32,4 +33,5 @@ def work(connection: socket.socket, *, large: bool) -> None:
                 connection.sendall(prefix(0))
             del head, pieces
             if large:
-                memory.release(IDLE_HEAP)
+                gc.collect()
+                memory.release()
