@@ -104,3 +104,15 @@ PIECES = st.sampled_from(["id", "y", ",", ";", "\n", "\r", '"', " ", "1", "2", "
 @given(st.lists(PIECES, max_size=25).map("".join))
 def test_junk_is_read_or_refused(api, body):
     assert api.table("/folds", body, groups="id", n_splits=2).status_code in (200, 400, 422)
+
+
+def test_points_beside_decimal_commas_are_not_taken_for_decimals(api):
+    body = "id;dose;count\n1;0,5;1.200\n2;1,25;30\n3;2,5;1.170\n"
+    query = {"groups": "id", "weights": "count", "n_splits": 2}
+    assert problem(api.table("/folds", body, **query), 422)["code"] == "ambiguous_number"
+    assert api.table("/folds", body, **query, decimal=",").json()["diagnostics"]["group_size"]["max"] == 1200
+
+
+def test_one_mistyped_cell_does_not_turn_numbers_into_classes(api):
+    body = text([*ROWS, ["1", "x", "about 3", "2024-01-30"]])
+    assert problem(api.table("/folds", body, **QUERY), 422)["rows"] == [24]

@@ -264,7 +264,7 @@ def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
         short, long = (
             api.post(
                 "/folds",
-                content=f'{{"groups": [1,2,3,4,5,6], "output": "diagnostics", "n_splits": 2, "{field}": [{space}{text[1:]}}}',
+                content=f'{{"groups": [1,2,3,4,5,6], "n_splits": 2, "{field}": [{space}{text[1:]}}}',
             ).json()
             for space in ("", " " * 20_000)
         )

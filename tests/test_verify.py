@@ -125,3 +125,9 @@ def test_a_bad_request_is_not_a_verdict(api, fields, code):
 def test_many_leaking_splits_give_a_bounded_answer():
     error = refusal(foldwise.verify, groups=np.arange(5000) % 7, folds=np.arange(5000) % 1000)
     assert len(error.violations) == 50 and error.extra["warnings"][-1]["code"] == "more_violations"
+
+
+def test_shuffled_rows_pass_a_purged_check_without_a_gap_only_with_a_warning():
+    verdict = foldwise.verify(times=range(60), folds=np.arange(60) % 3, time_check="purged")
+    assert [notice["code"] for notice in verdict.warnings] == ["time_not_separated"]
+    assert violations(times=range(60), folds=np.arange(60) % 3, time_check="purged", gap=1)

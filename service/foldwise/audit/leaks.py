@@ -14,7 +14,7 @@ from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
 from foldwise.options import TimeCheck
-from foldwise.plan import ROLES, TRAIN, Plan, Split, has_role
+from foldwise.plan import ROLES, TEST, TRAIN, Plan, Split, has_role
 
 
 class Leak(NamedTuple):
@@ -119,6 +119,12 @@ class Inspector:
     def _by_time(self) -> Ints:
         assert self.data.timeline
         return np.argsort(self.data.timeline.starts)
+
+    def test_runs(self, split: Split) -> int:
+        """How many stretches of test rows there are in time, with other used rows between them."""
+        roles = split.roles.take(self._by_time)
+        tested = has_role(roles[roles != 0], TEST)
+        return int(np.count_nonzero(tested[run_starts(tested)]))
 
     def _too_close(self, split: Split, sides: list[Ints], rule: TimeRule) -> tuple[Ints, Ints]:
         timeline = self.data.timeline

@@ -77,7 +77,7 @@ def _sentence(leak: Leak, n_groups: int, names: list[Any]) -> str:
     if leak.kind == "empty_side":
         return f"the {leak.key} side is empty."
     if leak.kind == "group_overlap":
-        return f"{n_groups:,} of the groups in {quote(leak.key)} are on two sides: {some(names)}."
+        return f"{n_groups:,} of the groups in {quote(leak.key)} are on two sides, among them {some(names[:5])}."
     rows = f"{len(leak.exposed):,} ({rows_text(leak.exposed)})"
     if leak.key == "inner":
         return f"some rows are not in the outer training side: {rows}."

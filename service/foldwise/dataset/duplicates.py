@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from foldwise.arrays import Ints, Mask, Numbers, first_rows
 from foldwise.dataset import neighbours
-from foldwise.dataset.groups import Grouping
+from foldwise.dataset.groups import Edges, Grouping
 from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.options import Duplicates
@@ -45,6 +45,10 @@ class Twins:
             if len(queries):
                 present[queries] = neighbours.nearby(self.points[queries], self.points[present], self.radius)
         return present[self.codes[rows]]
+
+
+def duplicate_sets(links: Edges | None, twins: Twins | None, n_rows: int) -> Grouping:
+    return (twins.sets if twins else Grouping.of_rows(n_rows)).joined([links] if links else [])
 
 
 def find_twins(features: Numbers, rule: Duplicates, limits: Limits) -> Twins:

@@ -21,7 +21,7 @@ from foldwise.dataset.columns import (
     to_values,
 )
 from foldwise.dataset.ids import read_ids
-from foldwise.dataset.numbers import read_floats, trimmed, try_numbers
+from foldwise.dataset.numbers import not_numbers, read_floats, trimmed, try_numbers
 from foldwise.dataset.texts import holds_any
 from foldwise.errors import InvalidRequestError
 from foldwise.options import DatasetOptions
@@ -157,7 +157,18 @@ def read_label(column: Column, options: DatasetOptions, weights: Floats | None, 
         if is_text(column.values) and holds_any(column.values, b","):
             column = replace(column, values=numbers)
         return replace(_read_classes(column, n_rows), integers=True)
+    if options.label_kind == "auto":
+        _refuse_stray_text(column, options.decimal)
     return _read_classes(column, n_rows)
+
+
+def _refuse_stray_text(column: Column, decimal: str | None) -> None:
+    """One mistyped cell must not turn a numeric label into thousands of classes."""
+    if len(column.values) < 20 or not 0 < (stray := not_numbers(column, decimal)).mean() <= 0.1:
+        return
+    if mask_of(pc.match_substring_regex(trimmed(column), r"[.,]\d*[1-9]"))[~stray].any():
+        remedy = 'Correct it, leave it empty, or set `label_kind` to "class".'
+        column.refuse("invalid_number", stray, "text among fractional numbers", remedy)
 
 
 def _read_classes(column: Column, n_rows: int) -> Classes:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.balance.table import CountTable, Entries
-from foldwise.dataset.duplicates import Twins
+from foldwise.dataset.duplicates import Twins, duplicate_sets
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.labels import Label, Measures
 from foldwise.dataset.times import Timeline
@@ -41,9 +41,9 @@ class Dataset:
     @cached_property
     def duplicate_sets(self) -> Grouping | None:
         """Rows that `features` or `links` connect, whatever their ids."""
-        if self.links is None:
-            return self.twins.sets if self.twins else None
-        return (self.twins.sets if self.twins else Grouping.of_rows(self.n_rows)).joined([self.links])
+        if self.links is None and self.twins is None:
+            return None
+        return duplicate_sets(self.links, self.twins, self.n_rows) if self.keys else self.groups
 
     def bins_for(self, smallest_share: float) -> int:
         """How many bins a numeric label gets: by default, the groups of the smallest fold."""

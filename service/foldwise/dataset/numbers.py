@@ -57,9 +57,21 @@ def try_numbers(column: Column, decimal: str | None) -> pa.Array | None:
             bare = pc.replace_substring_regex(texts, f"[{'.,'.replace(point, '')}{_GAPS}]", "")
             readings.append(_cast(pc.replace_substring(pc.replace_substring(bare, ",", "."), "−", "-")))
     if len(readings) == 2 and (marked := mask_of(pc.match_substring_regex(texts, "[.,]"))).any():
-        remedy = 'Set `decimal` to "." or "," to say which mark is the decimal one.'
-        column.refuse("ambiguous_number", marked, "a number that can be read in two ways", remedy)
+        _refuse_ambiguous(column, marked)
     return readings[0] if readings else None
+
+
+def refuse_thousands_points(column: Column) -> None:
+    """Beside decimal commas, `1.234` may be a thousand times what it seems."""
+    texts = trimmed(column)
+    marked = mask_of(pc.match_substring(texts, "."))
+    if marked.any() and not any(_unreadable(texts, point).any() for point in ",."):
+        _refuse_ambiguous(column, marked)
+
+
+def _refuse_ambiguous(column: Column, marked: Mask) -> None:
+    remedy = 'Set `decimal` to "." or "," to say which mark is the decimal one.'
+    column.refuse("ambiguous_number", marked, "a number that can be read in two ways", remedy)
 
 
 def _unreadable(texts: pa.Array, point: str) -> Mask:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from foldwise.arrays import summable
 from foldwise.dataset.columns import Column, from_values, is_list
-from foldwise.dataset.duplicates import Twins, find_twins
+from foldwise.dataset.duplicates import Twins, duplicate_sets, find_twins
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.ids import Ids, read_ids
 from foldwise.dataset.labels import Measures, read_label
@@ -100,9 +100,12 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
     timeline = read_timeline(times, column_of(request, "end_times"), options, weights) if times else None
     links = None if options.links is None else _read_links(options.links, n_rows)
     twins = _read_twins(request, options, limits)
-    joins = [edges for edges in (links, twins and twins.sets.edges()) if edges]
-    groupings = group(keys, joins, options, n_rows)
-    linked = bool(joins) or len(keys) > len(groupings)
+    linked = links is not None or twins is not None
+    if linked and not keys:
+        groupings: tuple[Grouping, ...] = (duplicate_sets(links, twins, n_rows),)
+    else:
+        groupings = group(keys, [edges for edges in (links, twins and twins.sets.edges()) if edges], options)
+    linked = linked or len(keys) > len(groupings)
     return Dataset(n_rows, keys, groupings, linked, links, twins, labels, timeline, weights, unit, options.n_bins)
 
 
@@ -115,7 +118,7 @@ def read_keys(request: Request, options: Options) -> tuple[Grouping, ...]:
     return tuple(Grouping.of_ids([key], separate=separate) for key in sorted(ids, key=lambda key: key.name.casefold()))
 
 
-def group(keys: tuple[Grouping, ...], joins: list[Edges], options: Options, n_rows: int) -> tuple[Grouping, ...]:
+def group(keys: tuple[Grouping, ...], joins: list[Edges], options: Options) -> tuple[Grouping, ...]:
     """The groupings that are dealt into folds, given the keys and the pairs of rows that belong together."""
     if options.combine_groups == "crossed" and len(keys) > 1:
         if joins:
@@ -123,7 +126,7 @@ def group(keys: tuple[Grouping, ...], joins: list[Edges], options: Options, n_ro
             raise InvalidRequestError("option_not_supported", "combine_groups", detail)
         return keys
     if len(keys) < 2:
-        return ((keys[0] if keys else Grouping.of_rows(n_rows)).joined(joins),) if keys or joins else ()
+        return tuple(key.joined(joins) for key in keys)
     ids = tuple(key.ids[0] for key in keys)
     base, others = keys[0], keys[1:]
     if ids[0].has_missing:  # the other keys then fix the order of the groups, which row order must not

@@ -29,7 +29,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
             raise InvalidRequestError("missing_column", field, f"/scores needs `{field}`: {what}.")
     n_rows = count_rows(request, None, limits)
     keys = read_keys(request, options)
-    groups, *crossed = group(keys, [], options, n_rows)
+    groups, *crossed = group(keys, [], options)
     if crossed:
         detail = "Crossed keys have no single group to resample. Send the key whose new members matter most."
         raise InvalidRequestError("option_not_supported", "combine_groups", detail)

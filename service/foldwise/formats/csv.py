@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from foldwise.dataset.columns import as_text, is_number, mask_of
+from foldwise.dataset.columns import Column, as_text, is_number, mask_of
+from foldwise.dataset.numbers import refuse_thousands_points
 from foldwise.errors import UnreadableError, quote
 from foldwise.formats.csv_header import Header, find_header
 from foldwise.formats.selection import ID_FIELDS, Selection, collect, positions
@@ -40,7 +41,14 @@ def read(data: bytes, selection: Selection, limits: Limits) -> Request:
     by_position = dict(zip(chosen, arrays or [pa.array([], pa.string())] * len(chosen), strict=True))
     request = selection.request(places, by_position, len(by_position[chosen[0]]))
     for field, columns in request.columns.items():
-        columns.update({name: _clean(field, cells) for name, cells in columns.items()})
+        for name, cells in columns.items():
+            columns[name] = _clean(field, cells)
+            if (
+                header.decimal_commas
+                and field not in ("groups", "folds", "splits")
+                and not request.options.get("decimal")
+            ):
+                refuse_thousands_points(Column.of(field, name, columns[name]))
     return request
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +12,7 @@ from foldwise.errors import UnreadableError
 from foldwise.formats.selection import loosely
 
 _SEPARATORS = ",;\t|"
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d{1,2}|\d{4,})")
 _MOST_LINES, _MOST_BYTES = 100, 1 << 20  # searched for the header
 
 
@@ -19,6 +21,7 @@ class Header(NamedTuple):
     separator: str
     n_lines: int  # up to and including the header
     start: int  # the byte at which the rows begin
+    decimal_commas: bool  # whether the first rows have any
 
 
 def find_header(data: bytes, wanted: list[str]) -> Header:
@@ -40,7 +43,10 @@ def find_header(data: bytes, wanted: list[str]) -> Header:
         names.pop()
     if not any(following[len(names) :]):  # or ends the rows but not the header
         names += following[len(names) :]
-    return Header(names, separator, end, len("".join(lines[:end]).encode()))
+    commas = any(
+        _DECIMAL_COMMA.fullmatch(cell) for cells, mark, *_ in candidates if mark == separator for cell in cells
+    )
+    return Header(names, separator, end, len("".join(lines[:end]).encode()), commas)
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], str, int, list[str]]]:

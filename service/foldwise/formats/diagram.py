@@ -28,7 +28,9 @@ class Patch(NamedTuple):
 
 def diagram(data: Dataset, plan: Plan, numbers: list[int]) -> dict[str, Any]:
     """The bands of the splits with these numbers, and the axis that they share."""
-    splits = [plan[number] for number in numbers]
+    named = [(str(number), plan[number]) for number in numbers]
+    if len(plan) == 1:
+        named += [(f"inner {number}", split) for number, split in enumerate(islice(plan[0].inner_splits(), 10))]
     if timeline := data.timeline:
         distinct = timeline.distribution[0]
         n_bins = min(len(distinct), _MOST_BINS)
@@ -39,11 +41,8 @@ def diagram(data: Dataset, plan: Plan, numbers: list[int]) -> dict[str, Any]:
         ticks = [((place + 0.5) / n_bins, _short(time)) for place, time in zip(marked, times, strict=True)]
         axis = "Distinct times, earliest first"
     else:
-        bins, n_bins = _by_group(data, plan, [split.roles for split in splits])
+        bins, n_bins = _by_group(data, plan, [split.roles for _, split in named])
         ticks, axis = [], f"{'Groups' if data.groups else 'Rows'}, ordered by the split that tests them; width is rows"
-    named = list(zip(map(str, numbers), splits, strict=True))
-    if len(plan) == 1:
-        named += [(f"inner {number}", split) for number, split in enumerate(islice(splits[0].inner_splits(), 10))]
     bands = [(name, _patches(bins, n_bins, split.roles, by_rows=not timeline)) for name, split in named]
     used = {patch.kind for _, patches in bands for patch in patches}
     return {"bands": bands, "ticks": ticks, "axis": axis, "kinds": [kind for kind in _KINDS[::-1] if kind in used]}
@@ -66,7 +65,8 @@ def _by_group(data: Dataset, plan: Plan, shown: list[Roles]) -> tuple[Ints, int]
         block = np.full(groups.count, len(shown))
         for number, roles in reversed(list(enumerate(shown))):
             block[groups.codes[has_role(roles, TEST)]] = number
-        block = block * 8 + shown[0][groups.first_rows]
+        if len(plan) == 1:  # train, validation and test, in that order
+            block += shown[0][groups.first_rows].astype(np.int64) * (len(shown) + 1)
     order = np.argsort(block, kind="stable")
     sizes = np.bincount(groups.codes)[order]
     stretch = (np.cumsum(sizes) - sizes) * _MOST_BINS // data.n_rows
@@ -94,4 +94,4 @@ def _patches(bins: Ints, n_bins: int, roles: Roles, *, by_rows: bool) -> list[Pa
                 patches.append(Patch(kind, edges[start], edges[stop] - edges[start], top, height / sum(stack)))
                 top += height / sum(stack)
         start = stop
-    return patches
+    return sorted(patches, key=lambda patch: patch.kind != "train")  # slivers are drawn wider, and on top

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from foldwise import media
 from foldwise.answer import Answer, group_table
+from foldwise.arrays import narrow
 from foldwise.audit.given import plan_of_answer, read_plan
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import count_rows, read_dataset
@@ -106,10 +107,19 @@ def _encode(request: Request) -> bytes:
     fields = dict(request.options)
     for field, columns in request.columns.items():
         names = {name: name if field == "splits" else f"{field}:{len(arrays) + n}" for n, name in enumerate(columns)}
-        arrays |= {names[name]: array for name, array in columns.items()}
+        arrays |= {names[name]: _narrowed(array) for name, array in columns.items()}
         if field != "splits":
             fields[field] = names
     return b"".join(arrow.write(pa.table(arrays), media.ARROW, fields, arrow.OPTIONS_KEY))
+
+
+def _narrowed(array: pa.Array) -> pa.Array:
+    """Integers in their smallest type: the body limit, and the service's memory, then go further."""
+    if not pa.types.is_integer(array.type) or array.null_count:
+        return array
+    values = array.to_numpy()
+    bound = max(-int(values.min()), int(values.max()) + 1)
+    return pa.array(narrow(values, bound)) if bound < 2**31 else array
 
 
 def _dataset(request: Request, options: SplitOptions | VerifyOptions) -> Dataset:
