@@ -176,7 +176,7 @@ def test_the_folds_of_this_engine_version_do_not_drift():
     for labels in ([draw.choice("aaaabbc") for _ in groups], [group % 17 + draw.random() for group in groups]):
         results.append(foldwise.split(groups=groups, labels=labels, n_splits=20))
     digest = sha256("".join(result.fingerprint for result in results if result).encode()).hexdigest()[:16]
-    assert (results[-1].engine_version, digest) == (1, "TBD")
+    assert (results[-1].engine_version, digest) == (1, "e4222c3268323590")
 
 
 @pytest.mark.parametrize(
