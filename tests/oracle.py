@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import pytest
 
@@ -39,7 +39,7 @@ def refusal(call=foldwise.split, *data, **arguments):
     return caught.value
 
 
-def leaks(split, keys=(), links=(), times=None, end_times=None, time_check="none", gap=0, embargo=0):
+def leaks(split, keys=(), links=(), times=None, end_times=None, time_check="none", gap=0, embargo=0, n_test_folds=1):
     """The kinds of violation in one split."""
     sides = [split[side] for side in SIDES if side in split]
     found = {"empty_side"} if not all(sides) else set()
@@ -55,6 +55,10 @@ def leaks(split, keys=(), links=(), times=None, end_times=None, time_check="none
             past = ends[before] < times[after] - gap
             if not past and not (time_check == "purged" and times[before] > ends[after] + gap + embargo):
                 found.add("time_order")
+        if time_check == "purged":
+            tested = sorted(times[row] for row in later)
+            breaks = sum(any(start < times[row] < stop for row in earlier) for start, stop in pairwise(tested))
+            found |= {"time_order"} if breaks >= n_test_folds else set()
     return found
 
 

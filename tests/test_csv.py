@@ -116,3 +116,34 @@ def test_points_beside_decimal_commas_are_not_taken_for_decimals(api):
 def test_one_mistyped_cell_does_not_turn_numbers_into_classes(api):
     body = text([*ROWS, ["1", "x", "about 3", "2024-01-30"]])
     assert problem(api.table("/folds", body, **QUERY), 422)["rows"] == [24]
+
+
+@pytest.mark.parametrize(
+    ("body", "column", "words"),
+    [
+        (
+            "subject,role\n1,doctor\n2,nurse\n3,patient\n4,doctor\n5,nurse\n",
+            "patient",
+            "columns are 'subject' and 'role'",
+        ),
+        ("a,b,c\nx,y,z\nx,id,z\nu,v,w\nu,t,w\n", "id", "columns are 'a', 'b' and 'c'"),
+        ("id\tnote\na\tone, two, three, four\nb\tx\n", "idd", "columns are 'id' and 'note'"),
+        ('note,id,part\n"5 inch,a,train\nx,b,train\n"6 inch,c,train\nz,a,test\n', "id", "Line 2 (row 0) has a quote"),
+        (
+            'id\tnote\tpart\na\t"great\ttrain\nb\tok\ttest\nc\tsize 5"\ttest\nd\tx\ttrain\n',
+            "id",
+            "Line 2 (row 0) has a quote",
+        ),
+        ('"id"\t"note"\n"1"\t"ann"\t\n"2"\t"ann"\t"x"\n"3"\t"bob"\t"y"\n', "id", "row.names=FALSE"),
+        ("id\na\n\nb\nc\n\n", "id", "no id in row 1."),
+        ("id;y\n1,23457E+17;1\n5;2\n", "id", "too large to be exact"),
+        ("id,y\n1.23457E+11,1\n5,2\n", "id", "too large to be exact"),
+    ],
+)
+def test_rows_are_never_lost_or_shifted(api, body, column, words):
+    assert words in api.table("/folds", body, groups=column, n_splits=2).json()["detail"]
+
+
+def test_a_quote_after_a_space_is_no_part_of_the_id(api):
+    body = 'part, id\ntrain, "ann"\ntest, ann\ntest, bob\n'
+    assert problem(api.table("/verify", body, groups="id", folds="part"), 422)["code"] == "leakage"

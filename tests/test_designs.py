@@ -161,3 +161,23 @@ def test_outputs_differ_only_in_what_they_list(api, output, fields):
     answer, default = api.folds(groups=list("aabbccde"), output=output), api.folds(groups=list("aabbccde"))
     assert answer.keys() & {"splits", "folds", "groups"} == fields
     assert all(answer[name] == default[name] for name in ("fingerprint", "diagnostics", "warnings"))
+
+
+def test_a_holdout_far_from_its_shares_says_so():
+    assert codes(foldwise.split(times=[0] * 5 + [1] * 95, strategy="holdout")) == ["share_missed"] * 2
+
+
+def test_a_holdout_of_few_groups_is_not_trapped_by_its_classes():
+    counts = np.array(
+        [[0, 2, 2], [1, 1, 0], [9, 0, 1], [9, 1, 2], [1, 2, 0], [3, 0, 1], [1, 0, 0], [1, 9, 3], [0, 1, 3], [3, 3, 3]]
+    )
+    groups, labels = np.nonzero(counts)
+    result = foldwise.split(
+        groups=groups, labels=labels, weights=counts[counts > 0], strategy="holdout", test_size=0.4, validation_size=0.1
+    )
+    assert result.diagnostics["balance"]["imbalance"] < 0.2
+
+
+def test_the_key_that_chains_the_rows_is_named():
+    keys = {"patient": [1, 1, 2, 2, 3, 3, 4, 4], "sex": by_sizes([4, 4]), "device": [1, 2, 2, 3, 3, 4, 4, 5]}
+    assert "value of 'device'" in refusal(groups=keys, n_splits=2).detail

@@ -302,3 +302,9 @@ def test_json_arrays_of_several_megabytes_are_read_whole(api, field, values):
 def test_a_list_among_long_compact_strings_is_not_flattened(api, odd):
     body = json.dumps({"groups": ["a"] * 9000 + [odd, "c"]}, separators=(",", ":"))
     assert problem(api.post("/folds", content=body), 422)["rows"] == [9000]
+
+
+def test_far_dates_in_sparks_parquet_stay_in_the_future(api):
+    times, file = np.array(["2999-12-31", "2024-01-01", "2024-01-02"], "datetime64[us]"), io.BytesIO()
+    pyarrow.parquet.write_table(pa.table({"t": times}), file, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert api.table("/folds", file.getvalue(), media.PARQUET, times="t", n_splits=1).json()["splits"][0]["test"] == [0]

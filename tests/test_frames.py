@@ -1,5 +1,7 @@
 """`assign_folds` gives the folds of the raw rows, on the frame's own engine."""
 
+from uuid import UUID
+
 import dask.dataframe as dd
 import duckdb
 import numpy as np
@@ -76,7 +78,7 @@ def test_warnings_reach_the_caller():
         ({"groups": "site", "times": "row"}, "times"),
         ({"groups": "site", "column": "Y"}, "column"),
         ({"groups": "site", "weights": "row"}, "weights"),
-        ({"groups": "site", "n_repeats": 2}, "output"),
+        ({"groups": "site", "n_repeats": 2}, "n_repeats"),
         ({"groups": "patient", "missing_groups": "separate"}, "missing_groups"),
     ],
 )
@@ -125,3 +127,14 @@ def test_the_column_fits_sparks_cross_validator(spark):
     )
     (error,) = validator.fit(VectorAssembler(inputCols=["count"], outputCol="features").transform(frame)).avgMetrics
     assert error == pytest.approx(np.std(TABLE["dose"]), rel=0.05)
+
+
+@pytest.mark.parametrize("ids", [pd.Categorical(np.arange(40) // 2), [UUID(int=row // 2) for row in range(40)]])
+def test_pandas_ids_of_other_types(ids):
+    frame = pd.DataFrame({"id": ids, 0: 1.5})
+    assert foldwise.assign_folds(frame, groups="id")["fold"].tolist() == foldwise.split(groups=ids).folds.tolist()
+
+
+def test_dask_keeps_its_index():
+    frame = dd.from_pandas(TABLE.to_pandas().set_index("row"), npartitions=3)
+    assert foldwise.assign_folds(frame, groups="site").compute().index.equals(pd.RangeIndex(3000, name="row"))

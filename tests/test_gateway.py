@@ -95,6 +95,7 @@ def test_request_ids_come_from_the_gateway_and_its_errors_are_problems(gateway):
     request_id = client.post("/folds?pinned=secret-id").headers["x-request-id"]
     until(lambda: request_id in log.read_text() and any(request_id in replica.log for replica in replicas))
     problem(client.get(client.base_url.join("/elsewhere")), 404)
+    assert "64 kB" in problem(client.get("/livez", headers={"X-Long": "x" * 70_000}), 400)["detail"]
     assert "secret-id" not in log.read_text()
 
 

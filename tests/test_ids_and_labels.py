@@ -141,3 +141,14 @@ def test_groups_are_ordered_by_length_and_then_by_bytes(prefix):
     ids = [prefix + "".join(draw.choice(["a", "b", "\0", "ü"], length)) + "z" for length in draw.integers(0, 14, 5000)]
     listed = foldwise.split(groups=ids).groups["ids"]
     assert listed == sorted(set(ids), key=lambda text: (len(text.encode()), text.encode()))
+
+
+def test_decimal_ids_are_their_numbers():
+    decimals = pa.array([Decimal(number) / 2 for number in range(12)], pa.decimal128(38, 10))
+    assert foldwise.split(groups=decimals).fingerprint == foldwise.split(groups=np.arange(12) / 2).fingerprint
+
+
+def test_a_separator_leaves_other_label_columns_alone():
+    labels = {"findings": ["a|b"] * 12, "dose": [str(number / 4) for number in range(12)]}
+    described = foldwise.split(groups=range(12), labels=labels, label_separator="|").diagnostics["labels"]
+    assert [label["kind"] for label in described] == ["numeric", "multilabel"]

@@ -133,3 +133,8 @@ def test_the_containers_limits_are_read(tmp_path, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert (machine.memory_bytes(tmp_path), machine.cores(tmp_path)) == (1_000_000, 1)
+
+
+def test_a_csv_answer_with_thousands_of_columns_fits(tight):
+    fields = {"groups": list(range(60)), "strategy": "leave_one_group_out", "n_test_folds": 2}
+    assert tight.post("/folds", json=fields, headers={"Accept": "text/csv"}).text.count("split_") == 1770

@@ -174,3 +174,28 @@ def test_a_wrong_method_is_a_problem(api):
 def test_it_listens_on_loopback_alone(server):
     listening = [one.laddr.ip for one in psutil.Process(server.process.pid).net_connections() if one.status == "LISTEN"]
     assert listening == ["127.0.0.1"] and httpx.get(f"{server.url}/docs", trust_env=False).status_code == 200
+
+
+def test_slow_readers_and_open_uploads_do_not_shut_others_out():
+    with Server(memory_bytes="1GB", queue_seconds=10) as server, connect(server) as client:
+        chunked = socket.create_connection(("127.0.0.1", server.port))
+        with chunked, sent(server, json.dumps(LARGE | {"n_splits": 200}).encode()):
+            chunked.sendall(
+                b"POST /folds HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n50000\r\n" + b" " * 0x50000
+            )
+            until(lambda: gauge(client, "granted_bytes") and gauge(client, "granted_bytes", "upload"))
+            assert client.folds(**LARGE)["n_rows"] == 100_000
+
+
+def test_workers_end_with_a_killed_front_process():
+    with Server() as server, connect(server) as client, sent(server, ENDLESS):
+        until(lambda: gauge(client, "running"))
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        server.process.kill()
+        until(lambda: not any(child.is_running() and child.status() != "zombie" for child in family))
+
+
+def test_an_offer_to_upgrade_to_http2_is_passed_over(api):
+    """Java's HTTP client makes this offer by default."""
+    headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert api.post("/folds", json=LARGE, headers=headers).json()["n_rows"] == 100_000

@@ -4,12 +4,14 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from benchmarks.servers import free_port
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
@@ -163,3 +165,41 @@ def test_retries_are_bounded_and_honour_retry_after(full_gateway, wait, retries,
 def test_no_service_is_a_typed_error():
     with foldwise.Client(f"http://127.0.0.1:{free_port()}", retries=0) as client:
         assert refusal(client.split, groups=range(9)).code == "unreachable"
+
+
+DAYS = pd.date_range("2024-01-01", periods=20)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pl.Series([UUID(int=row // 2) for row in range(40)]),
+        pl.Series([2**100 + row // 2 for row in range(40)], dtype=pl.Int128),
+        pd.qcut(np.arange(40), 20),
+        pd.Series(DAYS.repeat(2).to_period("D")),
+        pd.MultiIndex.from_arrays([np.arange(40) // 2] * 2),
+    ],
+)
+def test_ids_of_unusual_types_keep_their_groups(splitter, ids):
+    assert splitter.split(groups=ids).diagnostics["n_groups"] == 20
+
+
+def test_dates_as_ids_are_the_same_in_any_type():
+    forms = [DAYS.as_unit("us"), DAYS.as_unit("ns"), list(DAYS), DAYS.date, DAYS.strftime("%Y-%m-%d")]
+    assert len({foldwise.split(groups=ids, balance="hash", n_splits=2).fingerprint for ids in forms}) == 1
+
+
+def test_elapsed_and_single_precision_times():
+    by_days = foldwise.split(times=range(30), gap=2, cutoffs=[20]).fingerprint
+    assert (
+        foldwise.split(times=pd.to_timedelta(range(30), "D"), gap=pd.Timedelta("2D"), cutoffs=["20d"]).fingerprint
+        == by_days
+    )
+    assert foldwise.split(times=np.float32(np.arange(30) / 10), gap=0.2, cutoffs=[2]).fingerprint == by_days
+
+
+def test_what_is_no_table_or_array_is_named():
+    assert refusal(groups=["a", pd.NA, "b"]).code == "missing_groups"
+    assert "assign_folds" in refusal(foldwise.split, pl.LazyFrame(COLUMNS), groups="id").detail
+    assert "dense" in refusal(features=scipy.sparse.eye_array(9).tocsr()).detail
+    assert refusal(times=DAYS, gap=np.timedelta64(1, "M")).code == "invalid_span"

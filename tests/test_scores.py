@@ -73,3 +73,14 @@ def test_row_order_does_not_change_the_interval():
 )
 def test_refusals(api, fields, field):
     assert api.refused("/scores", **fields)["field"] == field
+
+
+@pytest.mark.parametrize("n_groups", [2, 5, 8])
+def test_wilcoxon_with_ties_and_zeros_agrees_with_scipy(n_groups):
+    differences = np.array([1, -2, 0, 1, 3, 3, -1, 2])[:n_groups]
+    (pair,) = foldwise.scores(scores={"a": differences, "b": [0] * n_groups}, groups=range(n_groups)).comparisons
+    assert pair["wilcoxon"]["p_value"] == pytest.approx(stats.wilcoxon(differences).pvalue)
+
+
+def test_one_outlying_group_does_not_make_the_interval_vast():
+    assert np.ptp(foldwise.scores(scores=[*np.arange(11) / 1000, 1], groups=range(12)).models["score"]["ci"]) < 1.5

@@ -118,3 +118,7 @@ def test_a_chronological_holdout_has_a_gap_before_each_later_part():
 
 def test_times_that_are_not_split_on_are_pointed_out():
     assert "time_not_separated" in codes(foldwise.split(**PANEL, strategy="group_kfold"))
+
+
+def test_a_row_right_at_the_gap_is_out_among_times_that_are_no_decimals():
+    assert foldwise.split(times=[0.5, 0.6, 0.7, 0.8, 4 / 3], cutoffs=[0.8], gap=0.1)[0][0].tolist() == [0, 1]

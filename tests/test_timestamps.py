@@ -61,6 +61,7 @@ def test_spellings(times, last):
         ([1.5, float("inf")], "invalid_number", "row 1"),
         ([1, 2, "three"], "invalid_time", "row 2"),
         (["1,234", "2,345"], "ambiguous_number", "`decimal`"),
+        (["12.2023", "01.2024"], "ambiguous_time", "%m.%Y"),
     ],
 )
 def test_refusals(times, code, words):
@@ -143,3 +144,7 @@ def test_junk_is_read_or_refused(text, field):
         )
     except foldwise.InvalidRequestError as error:
         assert error.field
+
+
+def test_summer_time_goes_on_after_2037():
+    assert read(["2024-01-01", "2050-07-01T12:00"], timezone="Europe/Paris") == "2050-07-01T10:00:00Z"

@@ -127,7 +127,12 @@ def test_many_leaking_splits_give_a_bounded_answer():
     assert len(error.violations) == 50 and error.extra["warnings"][-1]["code"] == "more_violations"
 
 
-def test_shuffled_rows_pass_a_purged_check_without_a_gap_only_with_a_warning():
-    verdict = foldwise.verify(times=range(60), folds=np.arange(60) % 3, time_check="purged")
-    assert [notice["code"] for notice in verdict.warnings] == ["time_not_separated"]
-    assert violations(times=range(60), folds=np.arange(60) % 3, time_check="purged", gap=1)
+def test_a_purged_test_side_is_one_block_unless_more_are_declared():
+    check = {"times": range(10), "splits": [([0, 1, 2, 5, 8, 9], [3, 4, 6, 7])], "time_check": "purged"}
+    assert [violation["train_rows"] for violation in violations(**check)] == [[5]]
+    assert not violations(**check, n_test_folds=2)
+
+
+def test_two_held_out_parts_are_never_taken_for_one():
+    assert violations(groups=list("abb"), folds=["train", "eval", "test"])[0]["groups"] == ["b"]
+    assert refusal(foldwise.verify, groups=list("abb"), folds=["train", "holdout", "test"]).code == "invalid_splits"

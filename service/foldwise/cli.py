@@ -1,6 +1,7 @@
 """The `foldwise` command. Its flags are made from the option models, so they always match the HTTP API."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
@@ -20,7 +21,7 @@ _COMMANDS = {
     "serve": ("Run the HTTP service.", "serve --host 127.0.0.1 --port 8000"),
 }
 _CALLS: "dict[str, Call]" = {"split": "folds", "verify": "verify", "scores": "scores"}
-_EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service at --url is unavailable"
+_EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service is unavailable, 4 a bug"
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -43,11 +44,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             print(json.dumps(error.problem()))
         print(f"foldwise: {error.detail}", file=sys.stderr)
         sys.exit(3 if isinstance(error, UnavailableError) else 2)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os._exit(141)
     except OSError as error:
         print(f"foldwise: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception:  # Python's own exit code would read as a leak
+        sys.excepthook(*sys.exc_info())
+        sys.exit(4)
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -92,7 +98,9 @@ def _add_call(parser: argparse.ArgumentParser, call: "Call") -> None:
     model = MODELS[call]
     parser.set_defaults(pairs=[])
     parser.add_argument(
-        "file", metavar="FILE", help="CSV, Parquet, Arrow or JSON, by its ending; .gz or .zst; - is CSV on stdin."
+        "file",
+        metavar="FILE",
+        help="A .csv, .parquet or .arrow table, or a .json request; also .gz or .zst. - is CSV on stdin.",
     )
     parser.add_argument(
         "-o", "--out", metavar="FILE", help="Write the answer as .csv, .parquet, .arrow or .json; - is CSV on stdout."

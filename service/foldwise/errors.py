@@ -95,6 +95,8 @@ def shorten(text: str, length: int = 80) -> str:
 
 def quote(value: object) -> str:
     """A caller's value, cut short, for a message."""
+    if isinstance(value, int) and value.bit_length() > 1000:
+        return "a huge number"
     return repr(shorten(value)) if isinstance(value, str) else shorten(repr(value))
 
 

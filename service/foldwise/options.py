@@ -126,6 +126,7 @@ class TimeCheck(Model):
     time_check: Literal["forward", "purged", "none"] | None = option("How times are checked. Default: forward.")
     gap: Span | None = option("The least time between training and test.")
     embargo: Span | None = option("More time after each test block, for the purged check.")
+    n_test_folds: Whole = option("How many separate time blocks a test side may have, for the purged check.", 1, ge=1)
 
 
 class VerifyOptions(DatasetOptions, TimeCheck):

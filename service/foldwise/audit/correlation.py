@@ -27,7 +27,7 @@ def correlations(data: Dataset, groups: Grouping, n_bins: int) -> list[dict[str,
             sizes, counts = table.sizes, table.totals[start:stop]
             chance = np.square(counts).sum() / table.totals[0]
             between, total = squares[start:stop].sum() - chance, counts.sum() - chance
-        unit = data.weight_unit
+        unit = 1.0 if data.weight_unit == 1 else data.n_rows / table.totals[0]  # fractions are no counts of rows
         results.append(_from_squares(sizes * unit, float(between * unit), float(total * unit)))
         start = stop
     return results
@@ -50,10 +50,10 @@ def _numeric_squares(label: Measures, groups: Grouping) -> tuple[Floats, float, 
 def _from_squares(sizes: Floats, between: float, total: float) -> dict[str, Any]:
     """One-way ANOVA for unequal sizes. The ICC is undefined with one group, one row per group, or no variation."""
     n_rows, n_groups = float(sizes.sum()), len(sizes)
-    if n_groups < 2 or n_rows <= n_groups or total <= 0:
-        return {"icc": None, "effective_sample_size": n_rows if n_rows == n_groups else None}
+    if n_groups < 2 or n_rows - n_groups < 0.5 or total <= 0:
+        return {"icc": None, "effective_sample_size": n_rows if n_rows - n_groups < 0.5 else None}
     typical = float(np.square(sizes).sum()) / n_rows
     mean_between, mean_within = between / (n_groups - 1), max(total - between, 0) / (n_rows - n_groups)
     scale = mean_between + ((n_rows - typical) / (n_groups - 1) - 1) * mean_within
-    icc = (mean_between - mean_within) / scale if scale > 0 else 0.0
+    icc = max((mean_between - mean_within) / scale, -1.0) if scale > 0 else 0.0
     return {"icc": icc, "effective_sample_size": n_rows / (1 + (typical - 1) * max(icc, 0))}

@@ -21,8 +21,8 @@ SPLIT_COLUMN = re.compile(r"split_([0-9]{1,9})(?:_inner_([0-9]{1,9}))?")
 
 _PARTS = {
     **dict.fromkeys(["train", "training"], TRAIN),
-    **dict.fromkeys(["validation", "validate", "valid", "val", "dev"], VALIDATION),
-    **dict.fromkeys(["test", "testing", "holdout", "eval"], TEST),
+    **dict.fromkeys(["validation", "validate", "valid", "val", "dev", "eval"], VALIDATION),
+    **dict.fromkeys(["test", "testing", "holdout"], TEST),
 }
 
 
@@ -146,6 +146,10 @@ def _from_split_columns(columns: list[Column]) -> Plan:
 
 def _by_name(ids: Ids, *, is_column: bool = False) -> Layout:
     roles = [_PARTS[text] for text in ids.texts.to_pylist()]
+    if len(set(roles)) < len(roles):
+        names = some([text for text in ids.texts.to_pylist() if roles.count(_PARTS[text]) > 1])
+        detail = f"{quote(ids.name)} holds {names}, which mean the same side. Use train, validation and test."
+        raise InvalidRequestError("invalid_splits", "folds", detail)
     if TEST not in roles:  # the only part that is held out is the test side, whatever its name
         roles = [TEST if role == VALIDATION else role for role in roles]
     sides = tuple(ROLES) if VALIDATION in roles else TWO_SIDES

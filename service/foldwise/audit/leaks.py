@@ -14,7 +14,7 @@ from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
 from foldwise.options import TimeCheck
-from foldwise.plan import ROLES, TEST, TRAIN, Plan, Split, has_role
+from foldwise.plan import ROLES, TRAIN, Plan, Split, has_role
 
 
 class Leak(NamedTuple):
@@ -32,20 +32,26 @@ class TimeRule:
     mode: str
     gap: Any = 0  # in ticks, as far as two times may be apart and still be too close
     after: Any = 0  # the same after a test row: the gap and the embargo
+    n_blocks: int = 1  # that a test side may have
 
     @classmethod
     def of(cls, options: TimeCheck, timeline: Timeline | None) -> "TimeRule":
         mode = options.time_check or ("forward" if timeline else "none")
         if timeline is None and (mode != "none" or options.gap is not None or options.embargo is not None):
             raise InvalidRequestError("missing_column", "times", "A time check needs `times`. Send that column too.")
-        for name, modes in ("gap", ("forward", "purged")), ("embargo", ("purged",)):
-            if getattr(options, name) is not None and mode not in modes:
+        for name, modes in {"gap": ["forward", "purged"], "embargo": ["purged"], "n_test_folds": ["purged"]}.items():
+            if getattr(options, name) != TimeCheck.model_fields[name].default and mode not in modes:
                 detail = f'`"time_check": "{mode}"` cannot honour `{name}`. Leave it out, or use {" or ".join(modes)}.'
                 raise InvalidRequestError("option_not_supported", name, detail)
         if timeline is None:
             return cls(mode)
         gap = timeline.span(options.gap, "gap")
-        return cls(mode, timeline.floor(gap), timeline.floor(gap + timeline.span(options.embargo, "embargo")))
+        return cls(
+            mode,
+            timeline.floor(gap),
+            timeline.floor(gap + timeline.span(options.embargo, "embargo")),
+            options.n_test_folds,
+        )
 
 
 @dataclass(frozen=True)
@@ -120,12 +126,6 @@ class Inspector:
         assert self.data.timeline
         return np.argsort(self.data.timeline.starts)
 
-    def test_runs(self, split: Split) -> int:
-        """How many stretches of test rows there are in time, with other used rows between them."""
-        roles = split.roles.take(self._by_time)
-        tested = has_role(roles[roles != 0], TEST)
-        return int(np.count_nonzero(tested[run_starts(tested)]))
-
     def _too_close(self, split: Split, sides: list[Ints], rule: TimeRule) -> tuple[Ints, Ints]:
         timeline = self.data.timeline
         assert timeline
@@ -141,6 +141,7 @@ class Inspector:
                     sources.append(earlier[ends >= opens.min()])
                 continue
             starts, closes = timeline.starts.take(earlier), timeline.ends.take(later) + rule.after
+            closes = _bridged(closes, timeline.starts.take(later), starts, rule.n_blocks)
             if (touched := _meets(opens, closes, starts, ends)).any():
                 exposed.append(later[touched])
                 sources.append(earlier[_meets(starts, ends, opens, closes)])
@@ -160,6 +161,15 @@ def _shared(grouping: Grouping, sides: list[Ints]) -> tuple[Ints, Ints]:
 
     exposed = met_before(slice(None))
     return exposed, met_before(slice(None, None, -1)) if len(exposed) else exposed
+
+
+def _bridged(closes: Numbers, tested: Numbers, trained: Numbers, n_blocks: int) -> Numbers:
+    """Stretch each test row to the next, except across the `n_blocks - 1` breaks that hold most training rows."""
+    between = np.diff(np.searchsorted(trained, tested))
+    breaks = np.flatnonzero(between)
+    inside = breaks[np.argsort(-between[breaks], kind="stable")[n_blocks - 1 :]]
+    closes[inside] = np.maximum(closes[inside], tested[inside + 1])
+    return closes
 
 
 def _meets(starts: Numbers, ends: Numbers, other_starts: Numbers, other_ends: Numbers) -> Mask:

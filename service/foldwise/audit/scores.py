@@ -10,6 +10,7 @@ from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
 from foldwise.options import ScoreOptions
 
 MOST_RESAMPLED = 1000  # more groups are first merged at random into this many
+_MOST_LISTED = 13  # groups
 _DRAWS = 1 << 17  # per batch, to stay in cache
 
 
@@ -26,6 +27,8 @@ def summarize(scores: Floats, groups: Ints, folds: Ints | None, n_folds: int, op
         "n_rows": len(scores),
         "n_groups": len(sizes),
     }
+    if summary["ci"] and ((scores == 0) | (scores == 1)).all():
+        summary["ci"] = np.clip(summary["ci"], 0, 1).tolist()
     if kept:
         counts = np.bincount(kept[0], minlength=n_folds + 1)[:n_folds]
         means = np.bincount(kept[0], scores, n_folds + 1)[:n_folds] / np.maximum(counts, 1)
@@ -46,6 +49,7 @@ def compare(first: Floats, second: Floats, groups: Ints, options: ScoreOptions) 
         return found | {"n_rows": 0, "n_groups": 0}
     mean, sums, sizes = _totals(differences, groups)
     by_group = np.bincount(groups, differences)[np.bincount(groups) > 0] / sizes
+    by_group[np.abs(by_group) < 1e-13 * np.abs(differences).max()] = 0  # rounding, not a difference
     found |= {"mean_difference": mean, "ci": _around(mean, _reach(sums, sizes, options))}
     found |= {"group_mean_difference": float(by_group.mean()), "n_rows": len(differences), "n_groups": len(sizes)}
     return found | (_paired_tests(by_group) if len(by_group) > 1 else {})
@@ -56,14 +60,19 @@ def _paired_tests(differences: Floats) -> dict[str, Any]:
 
     if not differences.any():
         return {"t_test": _test(0.0, 1.0), "wilcoxon": _test(0.0, 1.0), "cohens_d": 0.0}
-    signed = stats.wilcoxon(differences)
+    signed = stats.wilcoxon(differences, method="auto" if len(differences) > _MOST_LISTED else "asymptotic")
+    wilcoxon = _test(float(signed.statistic), signed.pvalue)
+    if len(differences) <= _MOST_LISTED:  # SciPy's exact p-value, which it takes half a second to find with ties
+        ranks = stats.rankdata(np.abs(differences[differences != 0]))
+        sums = ((np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks))) & 1) @ ranks
+        wilcoxon["p_value"] = min(2 * float((sums <= signed.statistic).mean()), 1.0)
     mean, deviation = float(differences.mean()), float(differences.std(ddof=1))
     if deviation <= 1e-13 * abs(mean):  # the same difference in every group: the effect has no finite size
-        return {"t_test": _test(None, 0.0), "wilcoxon": _test(float(signed.statistic), signed.pvalue)}
+        return {"t_test": _test(None, 0.0), "wilcoxon": wilcoxon}
     statistic = mean / deviation * len(differences) ** 0.5
     return {
         "t_test": _test(statistic, 2 * special.stdtr(len(differences) - 1, -abs(statistic))),
-        "wilcoxon": _test(float(signed.statistic), signed.pvalue),
+        "wilcoxon": wilcoxon,
         "cohens_d": mean / deviation,
     }
 
@@ -93,9 +102,9 @@ def _jackknife(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
 
 
 def _reach(sums: Floats, sizes: Floats, options: ScoreOptions) -> float | None:
-    """Half the width of a symmetric bootstrap-t interval, and no less than that of Student's.
+    """Half the width of a symmetric bootstrap-t interval, held at one to three times Student's.
 
-    A percentile interval is too narrow with few groups.
+    A percentile interval is too narrow with few groups, and without the cap one outlying group makes this one vast.
     """
     if len(sums) < 2:
         return None
@@ -113,7 +122,8 @@ def _reach(sums: Floats, sizes: Floats, options: ScoreOptions) -> float | None:
     critical = float(np.quantile(np.concatenate(pivots), options.confidence, method="higher"))
     if count < 6 or not math.isfinite(critical):  # too many resamples have no spread to say anything
         critical = 0.0
-    return max(critical, _t_quantile(count - 1, options.confidence)) * error
+    students = _t_quantile(count - 1, options.confidence)
+    return min(max(critical, students), 3 * students) * error
 
 
 def _t_quantile(freedom: int, confidence: float) -> float:

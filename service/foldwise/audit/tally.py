@@ -1,6 +1,7 @@
 """The totals of each side of each split: from cell totals where the splits tile the rows, else row by row."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,9 @@ def _from_rows(data: Dataset, layout: Layout, keys: Keys, n_bins: int) -> Tally:
         for side, totals in found.items():
             totals.append(_side(data, rows[side], keys, n_bins if side == "test" or scheme.n_splits == 1 else None))
         if data.timeline:
-            gaps.append(_gap(data.timeline, rows["train"], found["train"][-1], found["test"][-1]))
+            pairs = combinations(scheme.sides, 2)
+            apart = [_gap(data.timeline, rows[one], found[one][-1], found[other][-1]) for one, other in pairs]
+            gaps.append(None if None in apart else min(apart))
     sides = {
         side: {name: np.array([one[name] for one in totals]) for name in totals[0]} for side, totals in found.items()
     }

@@ -63,6 +63,7 @@ def about_data(data: Dataset) -> Warnings:
 
 def about_splits(audit: Audit, time_check: str) -> Warnings:
     yield from _about_groups(audit)
+    yield from _about_shares(audit)
     yield from _about_classes(audit)
     data = audit.data
     unused = np.concatenate([tally.n_dropped for tally in audit.tallies])
@@ -104,6 +105,19 @@ def _about_groups(audit: Audit) -> Warnings:
                 f"Group {quote(name)} holds {share:.0%} of the rows, more than a fold's share, so it sways the result."
             )
             yield warning("dominant_group", message, group=name, share=share)
+
+
+def _about_shares(audit: Audit) -> Warnings:
+    layout = audit.plan.layouts[0]
+    if layout.shares is None:
+        return
+    held = np.bincount(layout.cells, audit.data.weights) if layout.filters else audit.parts[0][:, 0]
+    for part, share, target in zip(layout.scheme.sides, (held / held.sum()).tolist(), layout.shares, strict=True):
+        if not target / 2 <= share <= 2 * target:
+            message = (
+                f"The {part} part has {share:.1%} of the rows, not {target:.1%}: groups and equal times stay whole."
+            )
+            yield warning("share_missed", message, part=part, share=share)
 
 
 def _about_classes(audit: Audit) -> Warnings:

@@ -37,10 +37,10 @@ def assign(problem: Problem, method: Method, seed: int, n_repeats: int = 1, effo
 
 
 def _alike(problem: Problem, score: Score, first: Score) -> bool:
-    """Whether an imbalance is within 5% of the first one's, or within 0.02 of it."""
+    """Whether an imbalance is within 5% of the first one's, or within 0.01 of it."""
     cells = problem.n_folds * problem.table.n_counts
     this, best = (score.energy / cells) ** 0.5, (first.energy / cells) ** 0.5
-    return bool(score.missing <= first.missing and this <= max(1.05 * best, best + 0.02))
+    return bool(score.missing <= first.missing and this <= max(1.05 * best, best + 0.01))
 
 
 def _candidates(
@@ -54,7 +54,7 @@ def _candidates(
             assert quotas is not None
             yield _deal(problem, quotas, draw), Score(0, 0.0)
             continue
-        search = Search(problem, quotas, draw, taboo, shaken=attempt > 0 and method != "greedy")
+        search = Search(problem, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"))
         if attempt == 0 and problem.table.n_columns == 1 and problem.even:
             widest = float(np.ptp(search.loads))
         if method == "greedy" or (attempt == 0 and search.finished):
@@ -67,7 +67,7 @@ def _candidates(
             if np.ptp(search.loads[:, 0]) <= widest:
                 yield search.folds, search.score
             else:
-                plain = Search(problem, quotas, draw, taboo, shaken=False)
+                plain = Search(problem, quotas, draw, taboo, blur=0)
                 yield plain.folds, plain.score
 
 

@@ -29,16 +29,17 @@ _N_FRESH = 4
 _LAST = (Stage(0.14, 0.1, 1.5), Stage(0.34, 0.3, 1.0, in_pairs=True))
 
 
-def heaviest_first(problem: Problem, seed: int, *, shaken: bool) -> Ints:
-    """The free groups by falling weight in the energy; ties follow the seed. `shaken` blurs the order."""
+def heaviest_first(problem: Problem, seed: int, blur: int) -> Ints:
+    """The free groups, heaviest first; ties follow the seed. `blur` shakes the order, by factors up to 2^blur."""
     table = problem.table
     weights = table.sizes
     if table.n_columns > 1:
         weights = kernels.squared_norms(table.starts, table.columns, table.values, problem.scales)
     shuffled = problem.free[order_by_high_bits(random_keys(len(problem.free), seed, 1))]
     weights = weights[shuffled]
-    if shaken:
-        weights = weights * (1 + random_keys(len(weights), seed, 2) / 2.0**64)
+    if blur:
+        draws = random_keys(len(weights), seed, 2)
+        weights = np.ldexp(weights * (1 + draws / 2.0**64), (draws % np.uint64(blur)).astype(np.int32))
     return shuffled[order_by_high_bits(~weights.view(np.uint64))]
 
 
@@ -71,11 +72,9 @@ def signature(folds: Ints, n_folds: int) -> np.uint64:
 class Search:
     """One partition, as it is being improved. It never settles on a partition whose signature is `taboo`."""
 
-    def __init__(
-        self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], *, shaken: bool
-    ) -> None:
+    def __init__(self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], blur: int) -> None:
         self.problem, self.quotas, self.seed, self.taboo = problem, quotas, seed, taboo
-        self.order = heaviest_first(problem, seed, shaken=shaken)
+        self.order = heaviest_first(problem, seed, blur)
         self.folds, self.loads = greedy(problem, self.order, quotas)
         self.score = problem.score(self.loads)
         self._stages_run = 0
@@ -92,13 +91,16 @@ class Search:
     def run(self, effort: float) -> None:
         candidates = budget(self.problem) * effort
         self._refine(_FIRST, candidates)
-        for number in range(1, _N_FRESH + 1):
+        n_fresh = _N_FRESH * (3 if len(self.order) <= 24 else 1)  # with few groups, one class can block every move
+        for number in range(1, n_fresh + 1):
             if self.finished:
                 return
             rival = self
             if len(self.order) <= _MANY_GROUPS:
-                rival = Search(self.problem, self.quotas, self.seed + (number << 56), self.taboo, shaken=True)
-            rival._refine(_FRESH, candidates)
+                rival = Search(
+                    self.problem, self.quotas, self.seed + (number << 56), self.taboo, 1 if number % 2 else 32
+                )
+            rival._refine(_FRESH, candidates * _N_FRESH / n_fresh)
             if (rival.banned, rival.score) < (self.banned, self.score):
                 self.folds, self.loads, self.score = rival.folds, rival.loads, rival.score
         self._refine(_LAST, candidates)

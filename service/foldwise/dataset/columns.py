@@ -91,8 +91,12 @@ def as_text(column: pa.Array) -> pa.Array:
         return pa.array([_spell(value) for value in column.to_pylist()], pa.large_string())
     if isinstance(column.type, pa.BaseExtensionType):
         return as_text(single(column.storage))
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        column = column.view(pa.timestamp(column.type.unit, "UTC"))
+    if pa.types.is_decimal(column.type):  # without the zeros that the type's scale adds
+        return pc.replace_substring_regex(column.cast(pa.string()), r"^(0)E-\d+$|\.0+$|(\.\d*[1-9])0+$", r"\1\2")
+    if pa.types.is_timestamp(column.type):  # one spelling, whatever the unit and zone
+        texts = column.view(pa.timestamp(column.type.unit, column.type.tz and "UTC")).cast(pa.string())
+        texts = pc.replace_substring_regex(texts, r"(?:\.0+|(\.\d*[1-9])0*)(Z?)$", r"\1\2")
+        return pc.replace_substring_regex(texts, " 00:00:00$", "")
     return column if is_text(column) else column.cast(pa.string())
 
 

@@ -65,7 +65,11 @@ def find_twins(features: Numbers, rule: Duplicates, limits: Limits) -> Twins:
     points = features if count == len(features) else features[first_rows(codes, count)]
     if rule.metric == "euclidean":
         return Twins(codes, count, points, rule.threshold * _SLACK)
-    return Twins(codes, count, _directions(points), (2 * (rule.threshold + _COSINE_SLACK)) ** 0.5)
+    points = _directions(points)
+    if points.shape[1] <= neighbours.MOST_TREE_DIMENSIONS:  # a tree cannot part equal points
+        same, count = _same_rows(points)
+        codes, points = same.take(codes), points[first_rows(same, count)]
+    return Twins(codes, count, points, (2 * (rule.threshold + _COSINE_SLACK)) ** 0.5)
 
 
 def _same_rows(features: Numbers) -> tuple[Ints, int]:

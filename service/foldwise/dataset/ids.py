@@ -18,7 +18,8 @@ from foldwise.dataset.texts import byte_order, holds_any
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
 _WHOLE_WITH_POINT = r"^(?:(-?[1-9]\d*)|-?(0))\.0+$"
-_SCIENTIFIC = r"^-?[1-9](\.\d+)?[eE][-+]\d\d\d?$"  # how spreadsheets and R write large or small numbers
+_SCIENTIFIC = r"^-?[1-9]([.,]\d+)?[eE][-+]\d\d\d?$"  # how spreadsheets and R write large or small numbers
+_ROUNDED = r"^\d[.,]\d{1,5}E\+1[1-9]$"  # a spreadsheet shows a long id by its first six digits
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,11 @@ def _plain_numbers(column: Column, texts: pa.Array) -> pa.Array:
     if holds_any(texts, b"eE") and holds_any(texts, b"+-") and pc.min(pc.binary_length(texts)).as_py() in range(26):
         scientific = mask_of(pc.match_substring_regex(texts, _SCIENTIFIC))
         if scientific.any():
-            inexact = scientific.copy()
-            inexact[scientific] = np.abs(texts.filter(scientific).cast(pa.float64()).to_numpy()) >= 2**53
+            inexact = mask_of(pc.match_substring_regex(texts, _ROUNDED))
+            numbers = pc.replace_substring(texts.filter(scientific), ",", ".").cast(pa.float64()).to_numpy()
+            inexact[scientific] |= np.abs(numbers) >= 2**53
             _refuse_inexact(column, inexact)
-            texts = _rewrite(texts, scientific, lambda text: _spell_value(float(text)))
+            texts = _rewrite(texts, scientific, lambda text: _spell_value(float(text.replace(",", "."))))
     return texts
 
 

@@ -183,9 +183,11 @@ def _as_lists(column: Column, separator: str | None) -> Column:
         rows = [row if row is None or isinstance(row, list) else [row] for row in to_values(column.values)]
         if not any(isinstance(item, list) for row in rows for item in row or ()):
             return replace(column, values=from_values(rows))
-    if separator is None or is_list(column.values):
+    if separator is None or is_list(column.values) or is_number(column.values):
         return column
     column = column.distinct()
+    if not pc.any(pc.match_substring(trimmed(column), separator)).as_py():  # it is meant for another label column
+        return column
     lists = pc.split_pattern(pc.fill_null(trimmed(column), ""), separator)
     items = pc.utf8_trim_whitespace(lists.values)
     kept = mask_of(pc.greater(pc.binary_length(items), 0))

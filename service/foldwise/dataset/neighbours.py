@@ -25,7 +25,7 @@ def cluster(points: Numbers, radius: float) -> Ints:
 def nearby(queries: Numbers, targets: Numbers, radius: float) -> Mask:
     """Whether each query has a target within `radius`."""
     if queries.shape[1] <= MOST_TREE_DIMENSIONS:
-        return _nearest(queries, targets, radius, 1)[:, 0] < len(targets)
+        return _partners(queries, targets, radius) >= 0
     found = np.zeros(len(queries), bool)
     blocks = _Blocks(np.concatenate([queries, targets]), radius)
     for start in range(0, len(queries), _BLOCK):
@@ -51,6 +51,23 @@ def _nearest(queries: Numbers, targets: Numbers, radius: float, count: int) -> I
     return found
 
 
+def _partners(queries: Numbers, targets: Numbers, radius: float) -> Ints:
+    """Some target within `radius` of each query, or -1.
+
+    A tree's cells are not tight, so a query between two dense sheets would visit both whole. Boxes around patches are.
+    """
+    from scipy.spatial import KDTree
+
+    found = np.full(len(queries), -1)
+    for patch in np.array_split(KDTree(targets, balanced_tree=False).indices, min(len(targets) // 1024 + 1, 64)):
+        members = targets[patch]
+        outside = np.clip(queries, members.min(axis=0), members.max(axis=0)) - queries.astype(np.float64, copy=False)
+        rows = np.flatnonzero((np.einsum("ij,ij->i", outside, outside) <= radius**2 * (1 + 1e-9)) & (found < 0))
+        if len(rows):
+            found[rows] = np.append(patch, -1)[_nearest(queries[rows], members, radius, 1)[:, 0]]
+    return found
+
+
 def _cluster_by_tree(points: Numbers, radius: float) -> Ints:
     """Join each point to its first few neighbours; then only crowded points can have a pair left to find.
 
@@ -68,8 +85,8 @@ def _cluster_by_tree(points: Numbers, radius: float) -> Ints:
             break
         side = (local >> bit) & 1 == 1
         few, many = sorted((crowded[side], crowded[~side]), key=len)
-        partners = _nearest(points[few], points[many], radius, 1)[:, 0]
-        paired = partners < len(many)
+        partners = _partners(points[few], points[many], radius)
+        paired = partners >= 0
         if paired.any():
             merged, count = components(count, labels[few[paired]], labels[many[partners[paired]]])
             labels, bit = merged[labels], 0
@@ -91,13 +108,15 @@ def _cluster_by_products(points: Numbers, radius: float) -> Ints:
                 continue
             active = np.flatnonzero(close.any(axis=1))
             close = close[active]
-            while len(active):  # one link per row at a time, so that a dense block never lists its pairs
+            while len(active):  # one link per row and column at a time, so that a dense block never lists its pairs
                 close &= labels[start + active, None] != labels[columns]
                 open_rows = close.any(axis=1)
                 active, close = active[open_rows], close[open_rows]
                 if len(active):
-                    links = labels[start + active], labels[other + close.argmax(axis=1)]
-                    labels = components(len(points), *links)[0][labels]
+                    met = np.flatnonzero(close.any(axis=0))
+                    ones = start + np.append(active, active[close.T[met].argmax(axis=1)])
+                    others = other + np.append(close.argmax(axis=1), met)
+                    labels = components(len(points), labels[ones], labels[others])[0][labels]
     return labels
 
 

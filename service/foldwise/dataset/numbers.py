@@ -44,6 +44,8 @@ def _cast(texts: pa.Array) -> pa.Array | None:
 
 def try_numbers(column: Column, decimal: str | None) -> pa.Array | None:
     """The values as numbers, or None if some are not."""
+    if column.values.type == pa.float32():  # by its shortest decimal, as a CSV or JSON file of it would have it
+        return column.values.cast(pa.string()).cast(pa.float64())
     if is_number(column.values):
         return column.values
     if pa.types.is_boolean(column.values.type):

@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]{1,400}\.?[0-9]{0,400}|\.[0-9]{1,400})(e[-+]?[
 
 def exact_number(value: float | str) -> Fraction | None:
     """The decimal that the caller wrote: 0.1 is one tenth."""
-    text = str(value).strip().lower()
+    text = "" if isinstance(value, int) and value.bit_length() > 1000 else str(value).strip().lower()
     return Fraction(text) if _NUMBER.fullmatch(text) else None
 
 

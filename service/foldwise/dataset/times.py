@@ -19,6 +19,7 @@ from foldwise.errors import InvalidRequestError, quote, rows_text
 from foldwise.options import DatasetOptions
 
 Ticks = Fraction | float  # an exact Fraction on an axis of whole ticks
+_MONTH_DOT_YEAR = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Timeline:
     timestamps: bool = False
     zoned: bool = False
     order: str | None = None
+    rounding: float = 0.0  # added to a span of floats, so that a row right at the gap is out however it was rounded
+    elapsed: bool = False  # durations since some start, which are shown in seconds
 
     @property
     def whole(self) -> bool:
@@ -56,10 +59,12 @@ class Timeline:
         ticks = read_span(0 if value is None else value, field, timestamps=self.timestamps) * self.scale
         if ticks >= (2**61 if self.whole else 1e100):
             raise InvalidRequestError("invalid_span", field, f"`{field}` is {quote(value)}: too long. Shorten it.")
-        return ticks if self.whole else float(ticks)
+        return ticks if self.whole else float(ticks) + self.rounding * (ticks > 0 and field != "test_span")
 
     def points(self, values: list[Any], field: str) -> tuple[list[Ticks], bool]:
         """Times that the caller wrote as options, and whether they have a zone."""
+        if self.elapsed:
+            return [self.span(value, field) for value in values], False
         if self.timestamps:
             column = Column(field, field, trimmed(Column(field, field, from_values(values))))
             _refuse_missing(column)
@@ -80,7 +85,7 @@ class Timeline:
 
     def show(self, ticks: Numbers) -> list[Any]:
         """Ticks as the caller would write them."""
-        if not self.timestamps:
+        if self.elapsed or not self.timestamps:
             return list((ticks if self.scale == 1 else ticks / self.scale).tolist())
         unit = "us" if self.scale == 10**6 else "ns"
         texts = np.datetime_as_string(ticks.astype(f"datetime64[{unit}]")).tolist()
@@ -95,7 +100,7 @@ class Timeline:
 def read_timeline(times: Column, end_times: Column | None, options: DatasetOptions, weights: Floats | None) -> Timeline:
     first = _read(times, options, None)
     last = first if end_times is None else _read(end_times, options, getattr(first, "order", None))
-    if isinstance(first, Instants) and isinstance(last, Instants):
+    if isinstance(first, Instants) and isinstance(last, Instants) and first.elapsed == last.elapsed:
         timeline = _of_instants(first, last, options, weights)
     elif isinstance(first, Instants) or isinstance(last, Instants):
         detail = "One of `times` and `end_times` holds numbers and the other timestamps. Send both in the same form."
@@ -106,7 +111,9 @@ def read_timeline(times: Column, end_times: Column | None, options: DatasetOptio
     else:
         ticks, scale = _whole_ticks(first if last is first else np.concatenate([first, last]))
         starts = ticks[: len(first)]
-        timeline = Timeline(starts, starts if last is first else ticks[len(first) :], scale, weights, options)
+        rounding = 0.0 if ticks.dtype.kind == "i" else 2 * float(np.spacing(np.abs(ticks).max()))
+        ends = starts if last is first else ticks[len(first) :]
+        timeline = Timeline(starts, ends, scale, weights, options, rounding=rounding)
     if end_times is not None and len(early := np.flatnonzero(timeline.ends < timeline.starts)):
         detail = f"`end_times` is before `times` in {rows_text(early)}. A label cannot be known before its row."
         raise InvalidRequestError("invalid_time", "end_times", detail + " Correct the rows, or swap the columns.")
@@ -119,7 +126,7 @@ def _of_instants(first: Instants, last: Instants, options: DatasetOptions, weigh
         raise InvalidRequestError("mixed_timezones", "end_times", detail)
     scale = max(first.per_second, last.per_second)
     starts, ends = (_rescale(instants, scale) for instants in (first, last))
-    return Timeline(starts, ends, scale, weights, options, True, first.zoned, first.order)
+    return Timeline(starts, ends, scale, weights, options, True, first.zoned, first.order, elapsed=first.elapsed)
 
 
 def _rescale(instants: Instants, scale: int) -> Numbers:
@@ -139,8 +146,10 @@ def _refuse_missing(column: Column) -> None:
 
 def _read(column: Column, options: DatasetOptions, order: str | None) -> Instants | Numbers:
     if pa.types.is_duration(column.values.type):
-        column = replace(column, values=column.values.view(pa.int64()))
-    elif not is_number(column.values) and not pa.types.is_temporal(column.values.type):
+        _refuse_missing(column)
+        since = replace(column, values=column.values.view(pa.timestamp(column.values.type.unit)))
+        return replace(read_timestamps(since, None, None), elapsed=True)
+    if not is_number(column.values) and not pa.types.is_temporal(column.values.type):
         column = replace(column, values=trimmed(column))
     _refuse_missing(column)
     numbers = None
@@ -150,6 +159,9 @@ def _read(column: Column, options: DatasetOptions, order: str | None) -> Instant
             faulty = not_numbers(column, options.decimal)
             if faulty.mean() < 0.5:
                 column.refuse("invalid_time", faulty, "text among numbers", "Write every time in the same form.")
+    if numbers is not None and is_text(column.values) and _all_match(column.values, _MONTH_DOT_YEAR):
+        remedy = 'As numbers they would be out of order. Set `time_format` to "%m.%Y".'
+        column.refuse("ambiguous_time", np.ones(len(numbers), bool), "what looks like a month and a year", remedy)
     if numbers is None:
         return read_timestamps(column, options.time_format, options.timezone, order)
     column = replace(column, values=numbers)
@@ -161,6 +173,10 @@ def _read(column: Column, options: DatasetOptions, order: str | None) -> Instant
         far = np.abs(values.astype(np.float64)) >= 2**62
         column.refuse("invalid_time", far, "a number past 2^62", "Use a coarser unit, or count from a later start.")
     return column.spread(values.astype(np.int64, copy=False))
+
+
+def _all_match(texts: pa.Array, pattern: str) -> bool:
+    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (texts[:9], texts))
 
 
 def _whole_ticks(values: Numbers) -> tuple[Numbers, int]:

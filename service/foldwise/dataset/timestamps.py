@@ -41,6 +41,7 @@ class Instants:
     per_second: int
     zoned: bool  # false if nothing said which zone they are in
     order: str | None = None  # of day, month and year, where the column had to settle it
+    elapsed: bool = False
 
 
 def read_timestamps(
@@ -215,7 +216,12 @@ def _in_zone(column: Column, ticks: Numbers, per_second: int, local: Mask, timez
             remedy = 'Others have one. Set `timezone` (such as "UTC" or "Europe/Paris") for the times without.'
             column.refuse("mixed_timezones", local, "a time without an offset", remedy)
         return Instants(column.spread(ticks), per_second, not local.any())
-    naive = pa.array(np.where(local, ticks, 0)).view(pa.timestamp("us" if per_second == MICROS else "ns"))
+    # Arrow knows no clock changes after 2037. Calendars repeat every 28 years, so later times borrow an earlier year's.
+    cycle = 10227 * 86400 * per_second
+    cycles_late = np.maximum((ticks - 2_145_000_000 * per_second) // cycle + 1, 0)
+    naive = pa.array(np.where(local, ticks - cycles_late * cycle, 0)).view(
+        pa.timestamp("us" if per_second == MICROS else "ns")
+    )
 
     def moved(choice: str) -> Any:
         return pc.assume_timezone(naive, timezone, ambiguous=choice, nonexistent=choice).view(pa.int64()).to_numpy()
@@ -228,4 +234,4 @@ def _in_zone(column: Column, ticks: Numbers, per_second: int, local: Mask, timez
     if (unclear := early != late).any():
         what = f"a time that the clocks of {timezone} skip or pass twice"
         column.refuse("ambiguous_time", unclear, what, "Write those times with their offsets.")
-    return Instants(column.spread(np.where(local, early, ticks)), per_second, True)
+    return Instants(column.spread(np.where(local, early + cycles_late * cycle, ticks)), per_second, True)

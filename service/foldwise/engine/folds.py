@@ -147,4 +147,5 @@ def _verify_options(data: Dataset, options: SplitOptions, draft: Draft, inner: D
 
 
 def _time_check(design: Design, draft: Draft) -> dict[str, Any]:
-    return {"time_check": draft.time_check, **design.model_dump(include={"gap", "embargo"}, exclude_none=True)}
+    names = {"gap", "embargo", "n_test_folds"} if draft.time_check == "purged" else {"gap"}
+    return {"time_check": draft.time_check, **design.model_dump(include=names, exclude_defaults=True)}

@@ -17,7 +17,6 @@ from foldwise.options import VerifyOptions
 from foldwise.request import Request
 
 _MOST_VIOLATIONS = 50
-_MOST_RUNS = 10  # combinations of blocks have a few; shuffled rows have many
 
 
 def run(request: Request, limits: Limits, shape: Shape) -> Answer:
@@ -47,12 +46,6 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
             diagnostics["splits"][number]["inner"] = nested.splits()
             marks[number] += b"".join(nested.marks())
     warnings: list[dict[str, Any]] = [*about_data(data), *about_splits(audit, rule.mode)]
-    if rule.mode == "purged" and (n_runs := inspector.test_runs(plan[0])) > _MOST_RUNS:
-        message = (
-            f"The test rows of split 0 lie in {n_runs:,} stretches of time with training rows between them, so time "
-            "hardly separates the sides. Use purged_kfold, or check with a `gap`."
-        )
-        warnings.append(warning("time_not_separated", message, split=0))
     if len(violations) > _MOST_VIOLATIONS:
         warnings.append(warning("more_violations", f"Only the first {_MOST_VIOLATIONS} violations are listed."))
     body = {

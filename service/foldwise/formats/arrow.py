@@ -63,7 +63,7 @@ def _row_groups(
     """Repeated text is read as a dictionary: spelled out, a small file can fill gigabytes."""
     texts = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
     repeating = [schema.names[place] for place in positions(places, ID_FIELDS) if schema.types[place] in texts]
-    file = pq.ParquetFile(source, read_dictionary=repeating)
+    file = pq.ParquetFile(source, read_dictionary=repeating, coerce_int96_timestamp_unit="us")  # ns would wrap in 2262
     limits.check_rows(file.metadata.num_rows)
     names = [schema.names[place] for place in chosen]
     for group in range(file.num_row_groups):

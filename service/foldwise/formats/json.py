@@ -41,7 +41,7 @@ def read(call: Call, body: bytes, outside: Mapping[str, Any], limits: Limits) ->
         else:
             request.options[name] = _long_array(value, limits) if name == "links" else _parsed(value, limits)
     for name in outside.keys() & set(MODELS[call].columns):
-        detail = f"`{name}` in the query names a table's column, but the body was read as JSON. Set its Content-Type."
+        detail = f"`{name}` names a table's column, but the input was read as JSON. Send a table, with its type."
         raise InvalidRequestError("invalid_option", name, detail)
     request.options = merge(request.options, outside)
     return request

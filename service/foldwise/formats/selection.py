@@ -52,7 +52,9 @@ class Selection:
         if self.wants_splits and (splits := list(filter(SPLIT_COLUMN.fullmatch, index))):
             places["splits"] = {name: locate("splits", name, header, index) for name in splits}
         if not places and not (self.options.keys() & {"n_rows", "independent_rows", "links", "strategy"}):
-            detail = f"No column is named. Name them as in `?groups=patient_id`. The table has {some(header, 30)}."
+            detail = (
+                f"No column is named. Set `groups` or `times` to a column's name. The table has {some(header, 30)}."
+            )
             raise InvalidRequestError("no_columns", "groups", detail)
         return places
 

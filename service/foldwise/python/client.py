@@ -36,10 +36,12 @@ class Client(Splitter):
     def __init__(
         self, url: str, *, token: str | None = None, timeout: float = 330, retries: int = 3, **http: Any
     ) -> None:
-        if not url.lower().startswith(("http://", "https://")):
-            raise InvalidRequestError(
-                "invalid_option", "url", f"The URL {quote(url)} must begin with http:// or https://."
-            )
+        try:
+            valid = httpx.URL(url).scheme in ("http", "https")
+        except httpx.InvalidURL:
+            valid = False
+        if not valid:
+            raise InvalidRequestError("invalid_option", "url", f"{quote(url)} is no URL such as http://localhost:8000.")
         self.retries = retries
         self._http = httpx.Client(base_url=url, timeout=httpx.Timeout(timeout, connect=min(timeout, 5)), **http)
         if token:

@@ -1,7 +1,8 @@
 """Python arguments to a Request: lists, NumPy, pandas, polars and Arrow alike."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def to_request(call: Call, data: Any, arguments: Mapping[str, Any]) -> Request:
         else:
             request.options[name] = _plain(value)
     if call == "verify" and splits is None and "folds" not in given and header:
-        named = {name: _array(data[name]) for name in filter(SPLIT_COLUMN.fullmatch, header)}
+        named = {name: to_array(data[name]) for name in filter(SPLIT_COLUMN.fullmatch, header)}
         request.columns |= {"splits": named} if named else {}
     if data is not None and call != "scores" and not isinstance(data, Mapping):
         request.options.setdefault("n_rows", len(data))
@@ -45,28 +46,41 @@ def to_request(call: Call, data: Any, arguments: Mapping[str, Any]) -> Request:
 
 def _header(data: Any) -> dict[str, Any]:
     """A table's column names as text, and as the table knows them."""
-    if data is not None and not hasattr(data, "__len__"):
-        detail = f"`data` is a {type(data).__name__}, not a table in memory. Collect it, or use `assign_folds`."
+    if data is None or isinstance(data, Mapping | np.ndarray):
+        return {str(name): name for name in (data.dtype.names if isinstance(data, np.ndarray) else data) or ()}
+    lazy = not hasattr(data, "__len__") or any(hasattr(type(data), mark) for mark in ("fetchall", "npartitions"))
+    names = (
+        None
+        if lazy
+        else data.column_names
+        if isinstance(data, pa.Table | pa.RecordBatch)
+        else getattr(data, "columns", None)
+    )
+    if names is None:
+        detail = (
+            f"`data` is a {type(data).__name__}, not a table in memory. Pass a pandas, polars or Arrow table, "
+            "pass the columns as arrays, or for a lazy or distributed frame use `assign_folds`."
+        )
         raise InvalidRequestError("invalid_request", "data", detail)
-    if isinstance(data, str | bytes):
-        detail = "`data` must be a table, such as a pandas, polars or Arrow one. Read the file first."
-        raise InvalidRequestError("invalid_request", "data", detail)
-    names = data.column_names if isinstance(data, pa.Table | pa.RecordBatch) else getattr(data, "columns", ())
-    return {str(name): name for name in (data if isinstance(data, Mapping) else names)}
+    return {str(name): name for name in names}
 
 
 def _columns(field: str, value: Any, data: Any, header: dict[str, Any]) -> dict[str, pa.Array]:
     def resolve(source: Any) -> pa.Array:
         if not isinstance(source, str):
-            return _array(source, field)
+            return to_array(source, field)
         if not header:
             detail = (
                 f"`{field}` is the name {quote(source)}, but no table was passed. Pass one first, or pass an array."
             )
             raise InvalidRequestError("unknown_column", field, detail)
         names = list(header)
-        return _array(data[header[source if source in header else names[locate(field, source, names)]]], field)
+        return to_array(data[header[source if source in header else names[locate(field, source, names)]]], field)
 
+    if isinstance(value, Folds):
+        value = value.folds
+    if getattr(value, "nlevels", 1) > 1:  # a pandas MultiIndex
+        value = value.to_frame()
     if isinstance(value, str):
         return {value: resolve(value)}
     if isinstance(value, list | tuple) and header and value and all(isinstance(name, str) for name in value):
@@ -76,31 +90,35 @@ def _columns(field: str, value: Any, data: Any, header: dict[str, Any]) -> dict[
     if isinstance(value, Mapping) or hasattr(value, "columns"):
         return {text: resolve(value[name]) for text, name in _header(value).items()} or {field: pa.nulls(0)}
     if isinstance(value, np.ndarray) and value.ndim == 2 and field != "features":
-        return {f"{field}_{number}": _array(column, field) for number, column in enumerate(value.T)}
-    return {field: _array(value, field)}
+        return {f"{field}_{number}": to_array(column, field) for number, column in enumerate(value.T)}
+    return {field: to_array(value, field)}
 
 
-def _array(values: Any, field: str = "splits") -> pa.Array:
+def to_array(values: Any, field: str = "splits") -> pa.Array:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return single(values)
-    if hasattr(values, "to_arrow"):
-        return single(values.to_arrow())
-    if not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0 or hasattr(values, "columns"):
-        detail = f"`{field}` is {quote(values)}. Pass one array with a value per row, or the name of one column."
+    kind = str(getattr(values, "dtype", "object"))
+    if hasattr(values, "to_arrow"):  # polars would export objects as their addresses, and has its own 128-bit integers
+        return (
+            to_array(values.to_list(), field) if kind in ("Object", "Int128", "UInt128") else single(values.to_arrow())
+        )
+    if kind.startswith("period"):
+        return to_array(getattr(values, "array", values).to_timestamp(), field)
+    shaped = isinstance(values, np.ndarray) and values.ndim > 0
+    if not isinstance(values, Iterable) or (getattr(values, "ndim", 1) != 1 and not shaped):
+        detail = f"`{field}` is {quote(values)}. Pass one dense array with a value per row, or the name of a column."
         raise InvalidRequestError("invalid_column", field, detail)
     if isinstance(values, np.ndarray):
         if values.ndim > 1:
-            flat = _array(np.asarray(values).reshape(-1), field)
+            flat = to_array(np.asarray(values).reshape(-1), field)
             return pa.FixedSizeListArray.from_arrays(flat, max(len(flat) // max(len(values), 1), 1))
         if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] not in ("s", "ms", "us", "ns"):
             values = values.astype(f"{values.dtype.kind}8[s]")
-    if getattr(getattr(values, "dtype", None), "name", "object") != "object":
-        try:
-            return single(pa.array(values))
-        except pa.ArrowException:
-            pass  # such as categories of several types
-    if hasattr(values, "isna"):  # pandas has three ways to say missing
-        values = values.astype(object).where(~values.isna(), None)
+    if kind != "object":
+        with suppress(pa.ArrowException):  # such as categories of several types
+            array = single(pa.array(values))
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+                return array
     items = values.tolist() if hasattr(values, "tolist") else list(values)
     if not set(map(type, items)) <= {str, int, float, bool, type(None)}:
         items = [_plain(item) for item in items]
@@ -117,7 +135,7 @@ def _splits(splits: Any) -> Any:
             split = dict(zip(TWO_SIDES if len(split) == 2 else ROLES, split, strict=True))
         if isinstance(split, Mapping):
             split = {
-                name: _array(rows) if name in ROLES and rows is not None else _splits(rows)
+                name: to_array(rows) if name in ROLES and rows is not None else _splits(rows)
                 for name, rows in split.items()
             }
         listed.append(split)
@@ -128,12 +146,17 @@ def _plain(value: Any) -> Any:
     """A value as JSON would carry it, so that a call means the same in process and over HTTP."""
     if isinstance(value, Folds):
         return value.groups
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     if isinstance(value, np.timedelta64):
+        if np.datetime_data(value.dtype)[0] in ("Y", "M", "generic") or np.isnat(value):
+            return str(value)
         return f"{value / np.timedelta64(1, 'ns'):.0f}ns"
     if isinstance(value, timedelta):
         return f"{value // timedelta(microseconds=1)}us"
     if isinstance(value, date | np.datetime64):
-        return None if value != value else value.isoformat() if isinstance(value, date) else str(value)
+        text = value.isoformat(" ") if isinstance(value, datetime) else str(value).replace("T", " ", value == value)
+        return text.removesuffix(" 00:00:00") if value == value else None
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
@@ -142,4 +165,4 @@ def _plain(value: Any) -> Any:
         return {str(_plain(name)): _plain(item) for name, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return list(map(_plain, value))
-    return value
+    return value if value is None or isinstance(value, str | bytes | int | float) else str(value)

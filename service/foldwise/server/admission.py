@@ -75,6 +75,11 @@ class Ticket:
         self.grant, self.has_place = grant, self.has_place and place
         self.lane.advance()
 
+    def grow(self, grant: int) -> None:
+        if self.lane.granted + grant - self.grant > self.lane.memory:
+            raise busy()
+        self.keep(grant, place=True)
+
     def close(self) -> None:
         if self.turn.done():
             self.keep(0, place=False)
@@ -89,7 +94,7 @@ class Admission:
     def __init__(self, settings: Settings) -> None:
         memory, self.cores = settings.resources()
         few, many, wait = min(max(self.cores, 2), 4), self.cores + settings.queue_size, settings.queue_seconds
-        rest = max(memory - _PROGRAM - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 160 * MIB)
+        rest = max(memory - _PROGRAM - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 128 * MIB)
         bodies = min(rest // 5, (self.cores + 2) * settings.max_body_bytes)
         self.small = Lane("small", few, few + _SMALL_QUEUE, 2 * few * SMALL_GRANT, wait)
         self.upload = Lane("upload", many, many, bodies, wait)
@@ -99,11 +104,12 @@ class Admission:
         """A guess at the memory that a body needs. A request that outgrows it is run again with more."""
         if body_bytes <= SMALL_BODY:
             return SMALL_GRANT
-        return self.large_grant(body_bytes * (60 if packed else 16))
+        likely = min(body_bytes * (60 if packed else 16), self.large.memory // self.cores)  # so that all cores are used
+        return self.large_grant(max(likely, 4 * body_bytes))
 
     def large_grant(self, wanted: int) -> int:
-        fair = min(self.large.memory // self.cores, 512 * MIB)
-        return min(max(wanted, fair), self.large.memory)
+        least = min(self.large.memory // (2 * self.cores), 512 * MIB)  # this leaves room beside slow downloads
+        return min(max(wanted, least, 2 * SMALL_GRANT), self.large.memory)
 
     def lane_for(self, grant: int) -> Lane:
         return self.small if grant <= SMALL_GRANT else self.large

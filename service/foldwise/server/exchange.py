@@ -16,13 +16,14 @@ from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
 from foldwise.server.admission import SMALL_BODY, Admission, Lane, Ticket, busy
 from foldwise.server.memory import Memory
+from foldwise.server.observe import log
 from foldwise.server.pool import Pool, Worker, WorkerLostError
 from foldwise.server.problems import problem, shutting_down, with_status
 from foldwise.server.protocol import Head, Job
 from foldwise.server.settings import Settings
 
 _SMALL_SECONDS = 1.0  # a small request that takes longer is not small, and starts again in the large lane
-_STREAM_SECONDS = 1.0  # after this a download waits on its reader, and no longer counts as using a core
+_STREAM_SECONDS = 1.0  # after this a download waits on its reader, and gives back its core and unused memory
 
 
 class _ClientLeftError(Exception):
@@ -99,11 +100,9 @@ class _Exchange:
             self.body.append(piece)
             self._check_size(size := size + len(piece))
             if size > SMALL_BODY and self.room is None:  # until now, a stalled upload has cost nobody a turn
-                self.room = await self.admission.upload.admit(
-                    declared or min(limits.max_body_bytes, self.admission.upload.memory)
-                )
-        if self.room:
-            self.room.keep(size, place=True)
+                self.room = await self.admission.upload.admit(declared or size)
+            if self.room and size > self.room.grant:  # of unknown length; waiting here could deadlock
+                self.room.grow(size)
         return Job(self.endpoint.call, form, accept, self.scope["query_string"], size, limits)
 
     async def _next_piece(self) -> tuple[bytes, bool]:
@@ -154,14 +153,18 @@ class _Exchange:
             try:
                 async with asyncio.timeout(_SMALL_SECONDS if lane is self.admission.small else None):
                     head = await worker.ask(job, self.body)
-            except (TimeoutError, WorkerLostError):
+            except TimeoutError:
+                return grant + 1
+            except WorkerLostError:
+                log.warning("A worker ended without an answer; it is taken to have run out of memory.")
                 return grant + 1
             if head.needs_bytes:
                 return head.needs_bytes
             self._drop_body()
             self.scope["foldwise.fault"] = head.fault
             if head.whole is None:
-                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, partial(ticket.keep, grant, place=False))
+                step_aside = partial(ticket.keep, min(head.held_bytes, grant), place=False)
+                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, step_aside)
                 try:
                     await self._stream(head, worker)
                 finally:

@@ -44,7 +44,7 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     status, code = (422, "leakage") if answer.body.get("violations") else (200, None)
     if second is None:
         return Head(status, headers, code, bytes(first)), iter(())
-    return Head(status, headers, code), chain([first, second], pieces)
+    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), chain([first, second], pieces)
 
 
 def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
@@ -85,7 +85,7 @@ def _notes(body: dict[str, Any]) -> dict[str, str]:
 def _refuse(error: FoldwiseError) -> Head:
     needed = error.extra["needed_bytes"] if isinstance(error, MemoryLimitError) else 0
     headers = {"content-type": media.PROBLEM} | _notes(error.extra)
-    return Head(error.status, headers, error.code, dump(error.problem()), needed)
+    return Head(error.status, headers, error.code, dump(error.problem()), needs_bytes=needed)
 
 
 def _fail(error: Exception) -> Head:

@@ -44,7 +44,10 @@ class Memory:
         finally:
             resource.setrlimit(resource.RLIMIT_DATA, self._outer)
 
+    def held(self) -> int:
+        return max(_bytes(_RESIDENT) - self._resident, 0)
+
     def release(self) -> None:
         """Hand freed memory back to the system, if too much is held."""
-        if _bytes(_RESIDENT) - self._resident > self._keep and (trim := getattr(self._libc, "malloc_trim", None)):
+        if self.held() > self._keep and (trim := getattr(self._libc, "malloc_trim", None)):
             trim(0)

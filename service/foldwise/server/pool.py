@@ -74,6 +74,14 @@ class Worker:
             raise WorkerLostError
         return piece
 
+    def alive(self) -> bool:
+        """An idle worker says nothing, so anything to read is the end of its socket."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def kill(self) -> None:
         self._process.kill()
         self._socket.close()
@@ -99,6 +107,8 @@ class Pool:
     async def worker(self, lane: Lane) -> AsyncIterator[Worker]:
         """A worker for one job. Unless it has finished that job by the end, it is killed."""
         idle = self._idle[lane.name]
+        while idle and not idle[-1].alive():
+            idle.pop().kill()
         if idle:
             worker = idle.pop()
         else:

@@ -30,6 +30,7 @@ class Head:
     headers: dict[str, str]
     code: str | None = None  # of the problem, for the log and the metrics
     whole: bytes | None = None  # a short answer, after which no frames follow
+    held_bytes: int = 0  # what the worker keeps while it streams
     needs_bytes: int = 0  # the grant was too small
     fault: str | None = None  # the type and place of an unexpected exception
 

@@ -24,6 +24,7 @@ def serve(flags: dict[str, Any]) -> None:
         root_path=settings.root_path,
         lifespan="on",
         ws="none",
+        http="h11",  # httptools is quicker, but loses the body of a request that offers HTTP/2, as Java's client does
         log_config=None,
         access_log=False,  # it would log the query, which can hold ids
         server_header=False,

@@ -1,14 +1,22 @@
 """A worker process: it answers one job at a time until its socket closes, or until it is killed."""
 
 import gc
+import multiprocessing
 import os
 import pickle
 import socket
+import threading
 from contextlib import suppress
 
 from foldwise.server.admission import IDLE_HEAP, SMALL_GRANT
 from foldwise.server.memory import Memory
 from foldwise.server.protocol import PREFIX, frame, prefix
+
+
+def _end_with_the_front_process() -> None:
+    if front := multiprocessing.parent_process():
+        front.join()
+        os._exit(1)
 
 
 def work(connection: socket.socket, *, large: bool) -> None:
@@ -18,6 +26,7 @@ def work(connection: socket.socket, *, large: bool) -> None:
     if large:
         os.nice(5)  # probes and small requests get the cores first
         gc.disable()  # it would scan the lists of a large JSON body over and over as they are made
+    threading.Thread(target=_end_with_the_front_process, daemon=True).start()
     connection.setblocking(True)
     memory = Memory(IDLE_HEAP if large else SMALL_GRANT)
     with connection.makefile("rb") as incoming, suppress(ConnectionError):

@@ -36,7 +36,9 @@ def deal(
 
     def make() -> Plan:
         targets = np.full(n_folds, 1 / n_folds) if shares is None else shares
-        pinned, warnings = read_pins(design.pinned, groupings[0], scheme) if design.pinned else (None, [])
+        pinned, warnings = (
+            read_pins(design.pinned, groupings[0], scheme) if design.pinned not in (None, {}) else (None, [])
+        )
         n_bins = data.bins_for(targets.min())
         problems = [Problem(data.table(key, n_bins if stratified else None), targets, pinned) for key in groupings]
         dealt = [
@@ -84,20 +86,32 @@ def _partitions(data: Dataset, design: Design, grouping: Grouping, problem: Prob
     return hashed_folds(data, grouping, problem, range(design.seed, design.seed + design.n_repeats))
 
 
+def _joining_key(data: Dataset, linked: Grouping) -> Grouping | None:
+    """The key without which there would be most groups, if linking the keys is what leaves so few."""
+
+    def groups_without(left_out: Grouping | None) -> int:
+        first, *others = (key for key in data.keys if key is not left_out)
+        return first.joined([key.edges() for key in others]).count
+
+    if len(data.keys) <= len(data.groupings) or groups_without(None) > linked.count:
+        return None
+    joiner = max(data.keys[:8], key=groups_without)
+    return joiner if groups_without(joiner) > linked.count else None
+
+
 def require_groups(data: Dataset, grouping: Grouping, needed: int) -> None:
     if grouping.count >= needed:
         return
     noun = "groups" if data.groupings else "rows"
     problem = f"This split needs at least {needed:,} {noun}, but there are only {grouping.count:,}"
-    if len(grouping.ids) > 1 and data.linked:
-        sizes = ", ".join(f"{quote(key.name)} has {key.count:,} ids" for key in grouping.ids[:5])
-        joiner = min(grouping.ids, key=lambda key: key.count)
+    if joiner := _joining_key(data, grouping):
+        sizes = ", ".join(f"{quote(key.name)} has {key.count:,} ids" for key in data.keys[:5])
         detail = (
             f"{problem} once the keys are linked ({sizes}): rows that share a value of {quote(joiner.name)} join the "
             'others\' ids together. Set `combine_groups` to "crossed" (each key unseen, at the cost of unused rows) '
             'or "composite" (the keys together are one id), or split by one key.'
         )
-    elif data.linked:
+    elif data.duplicate_sets and data.duplicate_sets.count < data.n_rows:
         detail = f"{problem} once duplicates are linked. Lower the `duplicates` threshold, or check `links`."
     else:
         where = f" in {quote(grouping.name)}" if data.groupings else ""
