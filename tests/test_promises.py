@@ -184,6 +184,7 @@ def test_the_folds_of_this_engine_version_do_not_drift():
     [
         ({"labels": [0, 1, 0, 1]}, "groups", "kfold"),
         ({"n_rows": 10}, "groups", "kfold"),
+        ({"n_rows": 10, "links": []}, "groups", "kfold"),
         ({}, "groups", "no columns"),
         ({"groups": []}, "groups", "empty"),
         ({"group": [1, 2]}, "group", "Did you mean 'groups'"),

@@ -19,7 +19,6 @@ Shape = Literal["lists", "table", "summary"]  # how rows will be written, which 
 GroupTable: TypeAlias = tuple[dict[str, pa.Array], pa.Array]
 
 _SIDE_NAMES = pa.array(list(ROLES))
-_SIDE_OF_ROLE = np.array([0, 0, 1, 0, 2], np.int8)
 _LEAKS_IN_PROBLEM = 3
 
 
@@ -47,7 +46,9 @@ class Answer:
 
 
 def side_names(roles: Ints) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(_SIDE_OF_ROLE.take(roles), _SIDE_NAMES, mask=roles == 0)
+    used, sides = np.packbits(roles != 0, bitorder="little"), roles >> 1  # the roles 1, 2 and 4 are sides 0, 1 and 2
+    indices = pa.Array.from_buffers(pa.int8(), len(roles), [pa.py_buffer(used), pa.py_buffer(sides)])
+    return pa.DictionaryArray.from_arrays(indices, _SIDE_NAMES, safe=False)
 
 
 def fold_column(plan: Plan, rows: Ints | slice = slice(None)) -> pa.Array | None:

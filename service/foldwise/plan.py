@@ -132,12 +132,13 @@ class Split(NamedTuple):
 
     def inner_splits(self) -> Iterator["Split"]:
         """The nested splits, in the original row numbers."""
+        rows = self.rows("train") if self.inner else None
         for split in self.inner or ():
             if len(split.roles) == len(self.roles):
                 yield split
             else:
                 roles = np.zeros_like(self.roles)
-                roles[self.rows("train")] = split.roles
+                roles[rows] = split.roles
                 yield split._replace(roles=roles)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints, Keys
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+Table = tuple[Ints, Ints, Floats, Floats, int]  # a CountTable's starts, columns and values; scales; n_counts
 
 EMPTY_FOLD = 1 << 40  # counts as this many missing classes
 
@@ -102,11 +103,7 @@ def fill_lightest(sizes: Floats, order: Ints, loads: Floats, heap: Ints, room: I
 
 @compiled
 def fill_best(
-    starts: Ints,
-    columns: Ints,
-    values: Floats,
-    scales: Floats,
-    n_counts: int,
+    table: Table,
     shares: Floats,
     order: Ints,
     loads: Floats,
@@ -117,6 +114,7 @@ def fill_best(
 
     Dividing by the share once, not twice, gives small parts their due of both large and small groups.
     """
+    starts, columns, values, scales, n_counts = table
     n_folds = len(shares)
     cost = np.zeros(n_folds)
     gain = np.zeros(n_folds, np.int64)
@@ -198,11 +196,7 @@ def _products(starts: Ints, columns: Ints, values: Floats, scales: Floats, pool:
 
 @compiled
 def _anneal(
-    starts: Ints,
-    columns: Ints,
-    values: Floats,
-    scales: Floats,
-    n_counts: int,
+    table: Table,
     shares: Floats,
     loads: Floats,
     pool: Ints,
@@ -223,6 +217,7 @@ def _anneal(
     step loses a class from a fold. The temperature is steered so that a falling share of steps (`rate`) go uphill,
     which suits any scale of table. It stops early once `wanted` missing classes and `enough` energy are shed.
     """
+    starts, columns, values, scales, n_counts = table
     size, n_folds = len(pool), len(shares)
     products = _products(starts, columns, values, scales, pool)
     norms = np.empty(size)
@@ -349,11 +344,7 @@ def _fold_score(load: Floats, scales: Floats, n_counts: int, share: float) -> tu
 
 @compiled
 def refine(
-    starts: Ints,
-    columns: Ints,
-    values: Floats,
-    scales: Floats,
-    n_counts: int,
+    table: Table,
     shares: Floats,
     loads: Floats,
     folds: Ints,
@@ -375,6 +366,7 @@ def refine(
     Each round anneals a random pool of the `members`. Two folds alone reach a new best far more often than all at
     once, which must all be lucky together.
     """
+    starts, columns, values, scales, n_counts = table
     n_folds = len(shares)
     missing, energies = np.zeros(n_folds, np.int64), np.zeros(n_folds)
     for fold in range(n_folds):
@@ -417,7 +409,7 @@ def refine(
         steps = int(min(effort, 2.0**size * 64) / (size + 32)) + 8
         if size:
             _anneal(
-                starts, columns, values, scales, n_counts, some_shares, some_loads, pool[:size], places[:size],
+                table, some_shares, some_loads, pool[:size], places[:size],
                 may_move, wanted, enough * (1 - 1e-6), steps, rate, 1 - cooling / steps, some_marks, banned, state,
             )  # fmt: skip
         for member in range(size):

@@ -50,6 +50,10 @@ class Problem:
         scales[: self.table.n_counts] = 1 / self.table.totals[: self.table.n_counts]
         return scales
 
+    @property
+    def scaled_table(self) -> kernels.Table:
+        return self.table.starts, self.table.columns, self.table.values, self.scales, self.table.n_counts
+
     @cached_property
     def free(self) -> Ints:
         return np.arange(self.table.n_groups) if self.pinned is None else np.flatnonzero(self.pinned < 0)

@@ -52,8 +52,7 @@ def greedy(problem: Problem, order: Ints, quotas: Ints | None) -> tuple[Ints, Fl
         lightest = np.argsort(loads[0], kind="stable")
         kernels.fill_lightest(table.sizes, order, loads[0], lightest[room[lightest] > 0], room, folds)
     else:
-        entries = table.starts, table.columns, table.values
-        kernels.fill_best(*entries, problem.scales, table.n_counts, problem.shares, order, loads, room, folds)
+        kernels.fill_best(problem.scaled_table, problem.shares, order, loads, room, folds)
     return folds, np.ascontiguousarray(loads.T)
 
 
@@ -106,7 +105,7 @@ class Search:
         self._refine(_LAST, candidates)
 
     def _refine(self, stages: tuple[Stage, ...], candidates: float) -> None:
-        problem, table = self.problem, self.problem.table
+        problem = self.problem
         for stage in stages:
             if self.finished:
                 return
@@ -115,7 +114,7 @@ class Search:
             members = self._members(_POOL * (max(problem.n_folds // 2, 1) if in_pairs else 1))
             allowance, state = candidates * stage.share, random_keys(1, self.seed, 3, self._stages_run)
             kernels.refine(
-                table.starts, table.columns, table.values, problem.scales, table.n_counts, problem.shares,
+                problem.scaled_table, problem.shares,
                 self.loads, self.folds, members, self.quotas is None, *problem.ideal, allowance, in_pairs,
                 _PAIR_POOL if in_pairs else _POOL, min(_PAIR_EFFORT, allowance / 4) if in_pairs else allowance,
                 stage.rate, stage.cooling, np.array(self.taboo, np.uint64), state,

@@ -19,8 +19,9 @@ from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Duplicates, Options
 from foldwise.request import Request
 
+_NEEDS = {"duplicates": "features", "time_format": "times", "timezone": "times", "end_times": "times"}
 _MOST_KEYS = 100  # columns of groups, labels or scores
-_BYTES_PER_ROW, _BYTES_PER_VALUE = 24, 24  # the least that any request was measured to need
+_BYTES_PER_ROW, _BYTES_PER_VALUE = 24, 24  # low estimates: the worker's ceiling stops what they miss
 _BYTES_PER_SPLIT, _BYTES_PER_CLASS_CELL = 1000, 32
 
 
@@ -79,12 +80,7 @@ def column_of(request: Request, field: str) -> Column | None:
 
 def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> Dataset:
     n_rows = count_rows(request, options.n_rows, limits)
-    for name, needs in (
-        ("duplicates", "features"),
-        ("time_format", "times"),
-        ("timezone", "times"),
-        ("end_times", "times"),
-    ):
+    for name, needs in _NEEDS.items():
         if (name in request.columns or getattr(options, name, None)) and needs not in request.columns:
             raise InvalidRequestError("missing_column", needs, f"`{name}` needs `{needs}`. Send that column too.")
     keys = read_keys(request, options)
@@ -98,7 +94,7 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
         raise InvalidRequestError("invalid_option", "n_bins", detail)
     times = column_of(request, "times")
     timeline = read_timeline(times, column_of(request, "end_times"), options, weights) if times else None
-    links = None if options.links is None else _read_links(options.links, n_rows)
+    links = _read_links(options.links, n_rows)
     twins = _read_twins(request, options, limits)
     linked = links is not None or twins is not None
     if linked and not keys:
@@ -143,14 +139,13 @@ def _read_key(column: Column, options: Options) -> Ids:
     return ids
 
 
-def _read_links(links: Any, n_rows: int) -> Edges:
+def _read_links(links: Any, n_rows: int) -> Edges | None:
+    """An empty list is no links: it must not stand in for missing groups."""
+    if links is None or links == []:
+        return None
     array = from_values(links) if isinstance(links, list) else links
-    if isinstance(array, pa.Array) and len(array) == 0:
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
-    pairs = (
-        read_matrix(Column("links", "links", array), ".") if isinstance(array, pa.Array) and is_list(array) else None
-    )
-    if pairs is None or pairs.shape[1] != 2:
+    listed = isinstance(array, pa.Array) and is_list(array)
+    if not listed or (pairs := read_matrix(Column("links", "links", array), ".")).shape[1] != 2:
         detail = "`links` must be a list of pairs of row numbers, such as [[0, 7], [2, 5]]."
         raise InvalidRequestError("invalid_option", "links", detail)
     rows = read_row_numbers(pairs, n_rows, "links", "`links`")

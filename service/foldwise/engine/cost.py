@@ -18,11 +18,8 @@ def check_cost(data: Dataset, draft: Draft, inner: Draft | None, limits: Limits)
     limits.check(
         "max_row_visits", visits, "rows x splits to work through", "Ask for fewer splits or repeats.", "n_splits"
     )
-    check_classes(data, max(_n_parts(draft), _n_parts(inner) if inner else 0), limits)
-    kept_rows = draft.n_repeats + (
-        draft.n_splits * (inner.n_splits if inner.filtered else inner.n_repeats) if inner else 0
-    )
-    limits.reserve(2 * kept_rows * data.n_rows)
+    check_classes(data, max(one.n_splits * _cells_tested(one) for one in (draft, inner) if one), limits)
+    limits.reserve(2 * data.n_rows * (draft.n_repeats + draft.n_splits * _vectors_kept(inner)))
     return n_splits
 
 
@@ -53,12 +50,17 @@ def _trained(data: Dataset, draft: Draft) -> int:
 
 
 def _visits(data: Dataset, draft: Draft) -> int:
-    tested = draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else 1
+    tested = _cells_tested(draft)
     passes = (_VISITS_PER_PARTITION + draft.n_weighed // 4) * draft.n_repeats + draft.n_splits * tested * draft.filtered
     return data.n_rows * passes + draft.n_splits * tested**2
 
 
-def _n_parts(draft: Draft) -> int:
-    return draft.n_splits * (
-        draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else len(draft.scheme.sides)
-    )
+def _cells_tested(draft: Draft) -> int:
+    return draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else 1
+
+
+def _vectors_kept(inner: Draft | None) -> int:
+    """The row-long vectors that each nested plan holds on to."""
+    if inner is None:
+        return 0
+    return inner.n_splits if inner.filtered else inner.n_repeats

@@ -21,14 +21,10 @@ _MOST_VIOLATIONS = 50
 
 def run(request: Request, limits: Limits, shape: Shape) -> Answer:
     options = VerifyOptions.parse(request.options)
-    if not (
-        request.columns.keys() & {"groups", "times", "features"}
-        or options.links is not None
-        or options.independent_rows
-    ):
+    data = read_dataset(request, options, limits)
+    if not (data.groupings or data.timeline or options.independent_rows):
         detail = "There is nothing to check the splits against. Send `groups`, `times`, `links` or `features`."
         raise InvalidRequestError("missing_column", "groups", detail)
-    data = read_dataset(request, options, limits)
     plan = given.read_plan(request, options, data.n_rows, limits)
     rule = TimeRule.of(options, data.timeline)
     inner_rule = rule if options.inner is None else TimeRule.of(options.inner, data.timeline)

@@ -93,7 +93,11 @@ def write(table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY
     table = table.replace_schema_metadata({key: dump(fields)})
     outbox = _Outbox()
     if media_type == media.PARQUET:
-        writer = pq.ParquetWriter(outbox, table.schema, use_dictionary=[n for n in table.column_names if n != "row"])
+        counting = {"row": "DELTA_BINARY_PACKED"} if table.schema.field(0) == pa.field("row", pa.int64()) else {}
+        repeating = [name for name in table.column_names if name not in counting]
+        writer = pq.ParquetWriter(
+            outbox, table.schema, use_dictionary=repeating, column_encoding=counting, write_statistics=False
+        )
     else:
         writer = (pa.ipc.new_stream if media_type == media.ARROW else pa.ipc.new_file)(outbox, table.schema)
     with writer:

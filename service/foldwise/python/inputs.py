@@ -18,6 +18,8 @@ from foldwise.plan import ROLES, TWO_SIDES
 from foldwise.python.results import Folds
 from foldwise.request import Request
 
+_ARROW_TABLES = pa.Table | pa.RecordBatch
+
 
 def to_request(call: Call, data: Any, arguments: Mapping[str, Any]) -> Request:
     """Each column argument is an array, the name of a column of `data`, or several of either."""
@@ -49,13 +51,7 @@ def _header(data: Any) -> dict[str, Any]:
     if data is None or isinstance(data, Mapping | np.ndarray):
         return {str(name): name for name in (data.dtype.names if isinstance(data, np.ndarray) else data) or ()}
     lazy = not hasattr(data, "__len__") or any(hasattr(type(data), mark) for mark in ("fetchall", "npartitions"))
-    names = (
-        None
-        if lazy
-        else data.column_names
-        if isinstance(data, pa.Table | pa.RecordBatch)
-        else getattr(data, "columns", None)
-    )
+    names = None if lazy else getattr(data, "column_names" if isinstance(data, _ARROW_TABLES) else "columns", None)
     if names is None:
         detail = (
             f"`data` is a {type(data).__name__}, not a table in memory. Pass a pandas, polars or Arrow table, "
@@ -99,9 +95,7 @@ def to_array(values: Any, field: str = "splits") -> pa.Array:
         return single(values)
     kind = str(getattr(values, "dtype", "object"))
     if hasattr(values, "to_arrow"):  # polars would export objects as their addresses, and has its own 128-bit integers
-        return (
-            to_array(values.to_list(), field) if kind in ("Object", "Int128", "UInt128") else single(values.to_arrow())
-        )
+        return to_array(values.to_list() if kind in ("Object", "Int128", "UInt128") else values.to_arrow(), field)
     if kind.startswith("period"):
         return to_array(getattr(values, "array", values).to_timestamp(), field)
     shaped = isinstance(values, np.ndarray) and values.ndim > 0

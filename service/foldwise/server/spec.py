@@ -144,13 +144,9 @@ def _parameter(name: str, schema: Schema) -> Schema:
     shape = {key: value for key, value in shape.items() if key not in ("default", "title", "description")}
     if name in JSON_OPTIONS or len(schema.get("anyOf", ())) > 2:
         shape = {"type": "string"}
-    note = (
-        " As JSON."
-        if name in JSON_OPTIONS
-        else ""
-        if schema.get("default") is None
-        else f" Default: {schema['default']}."
-    )
+    note = " As JSON." if name in JSON_OPTIONS else ""
+    if schema.get("default") is not None:
+        note = f" Default: {schema['default']}."
     return {"name": name, "in": "query", "description": schema["description"] + note, "schema": shape}
 
 
