@@ -200,6 +200,7 @@ def test_the_folds_of_this_engine_version_do_not_drift():
         ({"groups": [1, 2], "strategy": "blocked"}, "times", "row numbers"),
         ({"groups": [1, 2], "end_times": [1, 2]}, "times", "needs `times`"),
         ({"groups": [1, 2], "duplicates": {}}, "features", "needs `features`"),
+        ({"features": [1, 2], "duplicates": {"threshold": 1e300}}, "duplicates.threshold", "less than"),
         ({"groups": [1, 2], "weights": [1, 0]}, "weights", "row 1"),
         ({"groups": "patient"}, "groups", "must be an array"),
         ({"groups": [[1], [2]]}, "groups", "a list"),

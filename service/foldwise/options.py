@@ -49,7 +49,7 @@ class Model(BaseModel):
 
 class Duplicates(Model):
     metric: Literal["exact", "euclidean", "cosine"] = option("Cosine distance is 1 - similarity.", "exact")
-    threshold: Number | None = option("Rows at this distance or less are linked.", ge=0)
+    threshold: Number | None = option("Rows at this distance or less are linked.", ge=0, le=1e100)
 
 
 class Options(Model):
