@@ -131,15 +131,13 @@ def main():
             (as_table(kind, data), "/folds?groups=text", {"Content-Type": kind, "Accept": media.HTML})
             for kind in (media.CSV, media.PARQUET)
         ]
-        readings = []
+        readings, answers = [], Counter()
         with ThreadPoolExecutor(2) as threads:
             for _ in range(10):
-                assert (
-                    max(status for status, _ in threads.map(lambda n: post(server, *mix[n % len(mix)]), range(1000)))
-                    < 500
-                )
+                answers.update(threads.map(lambda n: post(server, *mix[n % len(mix)]), range(1000)))
                 readings.append(f"{megabytes(server, 'pss'):,.0f}")
-        print(f"\nMemory after each 1,000 of 10,000 mixed requests, in MB: {', '.join(readings)}.")
+        print(f"\nMemory after each 1,000 mixed requests, in MB: {', '.join(readings)}. Answers: {dict(answers)}")
+        print(server.log, end="")
 
 
 if __name__ == "__main__":

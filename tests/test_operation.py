@@ -10,9 +10,11 @@ from contextlib import contextmanager
 import httpx
 import psutil
 import pytest
+from benchmarks.harness import as_table
 from benchmarks.servers import Server
 
 from conftest import connect, problem
+from foldwise import media
 
 # Minutes of work in a small body.
 ENDLESS = json.dumps(
@@ -199,3 +201,20 @@ def test_an_offer_to_upgrade_to_http2_is_passed_over(api):
     """Java's HTTP client makes this offer by default."""
     headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
     assert api.post("/folds", json=LARGE, headers=headers).json()["n_rows"] == 100_000
+
+
+@pytest.mark.parametrize("media_type", media.TABLES)
+def test_no_job_needs_to_start_a_thread(media_type):
+    """Starting one can fail under the memory ceiling, and the libraries then hang."""
+    columns = {"id": range(3000), "x": [[row] * 20 for row in range(3000)]}
+    near = {"features": "x", "duplicates": '{"metric": "euclidean", "threshold": 1}'}
+    if media_type == media.CSV:
+        columns, near = {"id": columns["id"]}, {}
+    with Server() as server, connect(server) as client:
+        root = psutil.Process(server.process.pid)
+        workers = set(root.children(recursive=True)) - set(root.children())
+        before = {worker: worker.num_threads() for worker in workers}
+        assert client.table(
+            "/folds", as_table(media_type, columns), media_type, media_type, groups="id", **near
+        ).is_success
+        assert {worker: worker.num_threads() for worker in workers} == before

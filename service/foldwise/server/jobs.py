@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
 from foldwise import engine, formats, media
 from foldwise.errors import FoldwiseError
 from foldwise.formats.json import dump
@@ -20,6 +24,15 @@ from foldwise.server.protocol import Head, Job
 Pieces = Iterator[bytes | memoryview]
 
 _PIECE = 1 << 18  # bytes; shorter answers are sent whole, with their length
+
+
+def start_threads() -> None:
+    """Have Arrow and the BLAS start their threads now. Under a memory ceiling that can fail, and they then hang."""
+    pa.set_cpu_count(1)
+    pa.set_io_thread_count(1)
+    pa.enable_signal_handlers(False)  # each read would start a thread to watch for signals
+    pyarrow.csv.read_csv(pa.BufferReader(b"a\n1\n"))
+    np.ones((256, 256), np.float32) @ np.ones((256, 256), np.float32)
 
 
 def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from foldwise.limits import MIB
 
-_SLACK = 48 * MIB  # thread stacks and library buffers count as data, but are hardly touched
+_SLACK = 48 * MIB  # library buffers count as data, but are hardly touched
 _RESIDENT, _DATA = 1, 5  # fields of /proc/self/statm
 _LINUX = sys.platform == "linux"  # elsewhere, only the estimates in `Limits.reserve` hold
 
@@ -34,7 +34,8 @@ class Memory:
     @contextmanager
     def ceiling(self, n_bytes: int) -> Iterator[None]:
         soft, hard = self._outer
-        most = self._start + n_bytes + _SLACK
+        # An earlier job may have left the heap wider than this grant, though empty; the slack must come on top of it.
+        most = max(self._start + n_bytes, _bytes(_DATA)) + _SLACK
         if _LINUX:
             resource.setrlimit(
                 resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard)

@@ -21,12 +21,13 @@ def _end_with_the_front_process() -> None:
 
 def work(connection: socket.socket, *, large: bool) -> None:
     # The process that workers are forked from has the engine loaded and warm; the front process never loads it.
-    from foldwise.server.jobs import respond
+    from foldwise.server.jobs import respond, start_threads
 
     if large:
         os.nice(5)  # probes and small requests get the cores first
         gc.disable()  # it would scan the lists of a large JSON body over and over as they are made
     threading.Thread(target=_end_with_the_front_process, daemon=True).start()
+    start_threads()
     connection.setblocking(True)
     memory = Memory(IDLE_HEAP if large else SMALL_GRANT)
     with connection.makefile("rb") as incoming, suppress(ConnectionError):
