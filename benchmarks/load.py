@@ -46,6 +46,12 @@ def burst(server, body, n_requests, at_once):
         return dict(Counter(status for status, _ in threads.map(lambda _: post(server, body), range(n_requests))))
 
 
+def speed_up(server, output):
+    body = as_json(groups=rows(1_000_000)["text"], output=output)
+    one, two = (min(timed(burst, server, body, 16, at_once)[1] for _ in range(3)) for at_once in (1, 2))
+    return one / two
+
+
 def watched(server, name, work):
     def probe(method, path, body=None):
         return lambda: timed(server.call, method, path, body)[1]
@@ -107,8 +113,10 @@ def main():
         watched(server, "340 at once: ten times the cores and queue", lambda: burst(server, text_ids, 340, 340))
         at_limit = as_json(groups=rows(14_000_000)["text"], output="folds").ljust(2**28)
         watched(server, "a body of 256 MiB", lambda: burst(server, at_limit, 1, 1))
-        one, two = (min(timed(burst, server, text_ids, 16, at_once)[1] for _ in range(3)) for at_once in (1, 2))
-        print(f"\nTwo at a time finish {one / two:.2f} times as fast as one at a time.")
+        for output in ("splits", "folds"):
+            print(
+                f"\nWith `output: {output}`, two at a time finish {speed_up(server, output):.2f} times as fast as one."
+            )
 
         heading("Hard inputs", "input", "answer", "time", "peak PSS", "next request")
         for name, *request in hard_inputs():
