@@ -65,6 +65,10 @@ class Parts:
     sides: tuple[str, ...]
     n_splits = 1
 
+    @property
+    def n_cells(self) -> int:
+        return len(self.sides)
+
     def roles(self, cells: Ints, split: int) -> Roles:
         return np.array([ROLES[side] for side in self.sides], np.int8).take(cells)
 
@@ -171,7 +175,7 @@ class Plan:
             return float(layout.shares.min())
         if isinstance(layout.scheme, Combinations):
             return 1 / layout.scheme.n_cells
-        return 1 / max(layout.scheme.n_splits if self.repeated else len(self), 2)
+        return 1 / max(len(self), 2)
 
     def detached(self) -> "Plan":
         """The same splits without the data that made them, so that many nested plans fit in memory."""

@@ -63,8 +63,9 @@ class Audit:
         data, groups = self.data, self.data.groups
         found: dict[str, Any] = {"n_groups": groups and groups.count, **self._never_tested(), "group_size": None}
         if groups:
-            sizes = data.table(groups).sizes * data.weight_unit
-            least, most = self.amounts(np.array([sizes.min(), sizes.max()]) / data.weight_unit)
+            weights = data.table(groups).sizes
+            least, most = self.amounts(np.array([weights.min(), weights.max()]))
+            sizes = weights * data.weight_unit
             found["group_size"] = {"min": least, "max": most, "mean": float(sizes.mean()), "std": float(sizes.std())}
         if len(data.keys) > 1:
             found["keys"] = {shorten(key.name): key.count for key in data.keys}

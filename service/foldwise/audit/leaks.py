@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.arrays import Ints, Mask, Numbers, run_starts
+from foldwise.dataset.duplicates import duplicate_sets
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
@@ -71,9 +72,7 @@ class Inspector:
 
     @cached_property
     def _linked(self) -> Grouping | None:
-        if self.data.links is None:
-            return None
-        return Grouping("links", np.arange(self.data.n_rows), self.data.n_rows).joined([self.data.links])
+        return duplicate_sets(self.data.links, None, self.data.n_rows) if self.data.links else None
 
     def suspects(self, plan: Plan, rule: TimeRule) -> Iterator[int]:
         """The splits that could leak. In a k-fold, only a fold that shares a group with another can."""

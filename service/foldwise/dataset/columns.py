@@ -1,8 +1,8 @@
 """Arrow columns: made from Python values without losing any, and read back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,14 @@ from foldwise.errors import InvalidRequestError, quote, rows_text, shorten
 # Values of several types, or integers past 64 bits, are each kept as JSON text: Arrow would round or refuse them.
 MIXED = pa.json_()
 _PLAIN = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
+
+
+class _HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=_HasName)
 
 
 def from_values(values: Sequence[Any]) -> pa.Array:
@@ -185,6 +193,11 @@ class Column:
             example = f" ({quote(to_values(self.values.slice(index, 1))[0])})"
         detail = f"{self.title} has {what} in {rows_text(rows)}{example}. {remedy}"
         raise InvalidRequestError(code, self.field, detail, rows=rows[:20].tolist(), n_faulty_rows=len(rows))
+
+
+def in_name_order(columns: Iterable[Named]) -> list[Named]:
+    """The one order of keys and labels, so that folds do not depend on the order in which they were sent."""
+    return sorted(columns, key=lambda column: column.name.casefold())
 
 
 def brief(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Ints, combine, first_rows, renumber
-from foldwise.dataset.columns import brief
+from foldwise.dataset.columns import brief, in_name_order
 from foldwise.dataset.ids import Ids
 
 Edges = tuple[Ints, Ints]
@@ -30,7 +30,7 @@ class Grouping:
     @classmethod
     def of_ids(cls, ids: Sequence[Ids], *, separate: bool) -> "Grouping":
         """One group per combination of ids. With `separate`, a row that lacks an id is a group of its own."""
-        parts = [(key.codes, key.count + key.has_missing) for key in sorted(ids, key=lambda key: key.name.casefold())]
+        parts = [(key.codes, key.count + key.has_missing) for key in in_name_order(ids)]
         if separate and any(key.has_missing for key in ids):
             lacking = np.logical_or.reduce([key.codes == key.count for key in ids])
             parts.append((np.cumsum(lacking) * lacking, len(lacking) + 1))

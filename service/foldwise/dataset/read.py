@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import summable
-from foldwise.dataset.columns import Column, from_values, is_list
+from foldwise.dataset.columns import Column, from_values, in_name_order, is_list
 from foldwise.dataset.duplicates import Twins, duplicate_sets, find_twins
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.ids import Ids, read_ids
@@ -87,7 +87,7 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
     weights, unit = None, 1.0
     if column := column_of(request, "weights"):
         weights, unit = summable(read_weights(column, options.decimal))
-    by_name = sorted(columns_of(request, "labels"), key=lambda column: column.name.casefold())
+    by_name = in_name_order(columns_of(request, "labels"))
     labels = tuple(read_label(column, options, weights, n_rows) for column in by_name)
     if options.n_bins and labels and not any(isinstance(label, Measures) for label in labels):
         detail = '`n_bins` is set, but the labels are classes. Leave it out, or set `label_kind` to "numeric".'
@@ -111,7 +111,7 @@ def read_keys(request: Request, options: Options) -> tuple[Grouping, ...]:
     separate = options.missing_groups == "separate"
     if ids and options.combine_groups == "composite":
         return (Grouping.of_ids(ids, separate=separate),)
-    return tuple(Grouping.of_ids([key], separate=separate) for key in sorted(ids, key=lambda key: key.name.casefold()))
+    return tuple(Grouping.of_ids([key], separate=separate) for key in in_name_order(ids))
 
 
 def group(keys: tuple[Grouping, ...], joins: list[Edges], options: Options) -> tuple[Grouping, ...]:

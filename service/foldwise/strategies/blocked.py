@@ -29,8 +29,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     distinct, before = timeline.distribution
     warnings: Warnings = []
     if design.cutoffs:
-        starts = _cutoffs(timeline, design, warnings)
-        firsts = np.searchsorted(distinct, [timeline.ceiling(start) for start in starts])
+        starts, firsts = _cutoffs(timeline, design, warnings)
     else:
         if design.test_span is not None:
             firsts = _windows(timeline, _length(timeline, design.test_span, "test_span"), n_splits, warnings)
@@ -72,7 +71,8 @@ def _length(timeline: Timeline, span: float | str, field: str) -> Ticks:
     return length
 
 
-def _cutoffs(timeline: Timeline, design: Design, warnings: Warnings) -> list[Ticks]:
+def _cutoffs(timeline: Timeline, design: Design, warnings: Warnings) -> tuple[list[Ticks], Ints]:
+    """The test starts, and the first distinct time of each block."""
     assert design.cutoffs
     if design.test_span is not None:
         raise unsupported("test_span", "blocked with `cutoffs`", "Each block runs up to the next cutoff. Use only one.")
@@ -92,7 +92,7 @@ def _cutoffs(timeline: Timeline, design: Design, warnings: Warnings) -> list[Tic
         where = f"before the cutoff {cutoff}" if empty[0] == 0 else f"in the block that starts at the cutoff {cutoff}"
         detail = f"There are no rows {where}. Give ascending cutoffs with rows between them, from {first} to {last}."
         raise InvalidRequestError("empty_side", "cutoffs", detail)
-    return starts
+    return starts, firsts
 
 
 def _windows(timeline: Timeline, span: Ticks, n_splits: int, warnings: Warnings) -> Ints:

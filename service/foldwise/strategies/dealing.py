@@ -28,7 +28,7 @@ def deal(
     shares: Floats | None = None,
 ) -> Draft:
     """Deal each grouping on its own. With several (crossed keys), a row is used only where they all agree."""
-    n_folds = scheme.n_cells if isinstance(scheme, Combinations) else len(scheme.sides)
+    n_folds = scheme.n_cells
     for grouping in groupings:
         require_groups(data, grouping, n_folds)
     if design.pinned and len(groupings) > 1:
@@ -42,7 +42,7 @@ def deal(
         n_bins = data.bins_for(targets.min())
         problems = [Problem(data.table(key, n_bins if stratified else None), targets, pinned) for key in groupings]
         dealt = [
-            _partitions(data, design, key, problem, design.seed + (position << 63))
+            _partitions(data, design, key, problem, seed_for_key(design, position))
             for position, (key, problem) in enumerate(zip(groupings, problems, strict=True))
         ]
         if (n_found := max(map(len, dealt))) < design.n_repeats:
@@ -69,6 +69,11 @@ def deal(
         return Plan(layouts, warnings=warnings)
 
     return Draft(scheme, make, design.n_repeats, len(groupings) > 1, n_weighed=n_folds * stratified)
+
+
+def seed_for_key(design: Design, position: int) -> int:
+    """Crossed keys are each dealt with a seed of their own."""
+    return design.seed + (position << 63)
 
 
 def agreeing(scheme: Scheme, cells: Ints) -> Filter:

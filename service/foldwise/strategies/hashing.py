@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Ints
 from foldwise.balance.problem import Problem
+from foldwise.dataset.columns import in_name_order
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
@@ -29,7 +30,7 @@ def _hashed_names(grouping: Grouping) -> list[bytes]:
     """Each group's id as it is compared, with keys joined by U+001F; empty if groups do not all have their own."""
     texts = [
         pa.concat_arrays([key.texts, pa.array([""], pa.large_string())]).take(key.codes[grouping.first_rows])
-        for key in sorted(grouping.ids, key=lambda key: key.name.casefold())
+        for key in in_name_order(grouping.ids)
     ]
     names = pc.binary_join_element_wise(*texts, pa.scalar("\x1f", pa.large_string()))
     if any(key.has_missing for key in grouping.ids) and len(names.unique()) < len(names):

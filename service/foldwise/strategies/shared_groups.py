@@ -15,8 +15,8 @@ from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, SharedGroups
-from foldwise.plan import ROLES, TEST, TRAIN, Combinations, Filter, Layout, Prefix, Roles, keep_where
-from foldwise.strategies.dealing import agreeing, require_groups
+from foldwise.plan import ROLES, TEST, TRAIN, Combinations, Filter, Layout, Parts, Prefix, Roles, keep_where
+from foldwise.strategies.dealing import agreeing, require_groups, seed_for_key
 from foldwise.strategies.draft import unsupported
 
 _MOST_STRATIFIED_BLOCKS = 200  # past this, a folds x blocks table costs more than it helps
@@ -38,7 +38,7 @@ def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str) -> Layo
     filters: list[Filter] = []
     for position, grouping in enumerate(data.groupings):
         if mode == "partition":
-            filters.append(_partition(data, grouping, layout, design.seed + (position << 63)))
+            filters.append(_partition(data, grouping, layout, seed_for_key(design, position)))
         else:
             roles = [ROLES[side] for side in layout.scheme.sides]
             filters.append(partial(_first_come, grouping, roles if mode == "drop_test" else roles[::-1]))
@@ -57,7 +57,8 @@ def _first_come(grouping: Grouping, order: list[int], roles: Roles, split: int) 
 def _partition(data: Dataset, grouping: Grouping, layout: Layout, seed: int) -> Filter:
     """Deal the groups so that each fold has its share of every time block."""
     scheme = Combinations(max(layout.scheme.n_splits, 2)) if isinstance(layout.scheme, Prefix) else layout.scheme
-    n_folds = scheme.n_cells if isinstance(scheme, Combinations) else len(scheme.sides)
+    assert isinstance(scheme, Combinations | Parts)
+    n_folds = scheme.n_cells
     require_groups(data, grouping, n_folds)
     table = data.table(grouping)
     if n_folds <= _MOST_STRATIFIED_BLOCKS:
