@@ -11,7 +11,10 @@ import pyarrow as pa
 import pytest
 
 import foldwise
+from frame_engines import spark
 from oracle import refusal
+
+__all__ = ["spark"]  # a fixture
 
 DRAW = np.random.default_rng(0)
 TABLE = pa.table(
@@ -84,20 +87,6 @@ def test_warnings_reach_the_caller():
 )
 def test_refusals(arguments, field):
     assert refusal(foldwise.assign_folds, pl.from_arrow(TABLE), **arguments).field == field
-
-
-@pytest.fixture(scope="module")
-def spark():
-    import os
-    import sys
-
-    from pyspark.sql import SparkSession
-
-    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    settings = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": 2, "spark.driver.host": "127.0.0.1"}
-    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    yield session
-    session.stop()
 
 
 @pytest.mark.spark

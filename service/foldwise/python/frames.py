@@ -2,24 +2,33 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, TypeVar, cast
 
-import narwhals as nw
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from foldwise.dataset.columns import MIXED, as_text
 from foldwise.errors import InvalidRequestError, quote
 from foldwise.formats.selection import locate
+from foldwise.options import SplitOptions
 from foldwise.python.calls import Splitter
-from foldwise.python.inputs import to_array
+from foldwise.python.counts import Columns, count
+from foldwise.python.drift import count_moments, deal_with_moments
+from foldwise.python.engines import engine_for
+from foldwise.python.engines.base import Engine, Lookup
+from foldwise.python.engines.memory import MemoryEngine
+from foldwise.python.inputs import to_request
+from foldwise.python.results import Folds
 
 Frame = TypeVar("Frame")
 
-_COUNT, _FOLD = "_foldwise_count", "_foldwise_fold"
 _NEEDS_ROWS = ("times", "end_times", "features", "links", "duplicates", "n_rows")
-_NEEDS_COLUMNS = ("output", "inner", "n_repeats", "n_test_folds")
+_NEEDS_COLUMNS = ("output", "inner")
+_ONE_AT_MOST = ("n_repeats", "n_test_folds")
+
+# The remedies that `split` gives for these would be refused here.
+_OWN_DETAILS = {
+    "missing_groups": 'Some rows have no id in `groups`. Fill them in, or set `missing_groups` to "together".',
+    "output_not_supported": "With crossed keys, one fold per row does not say what to train on. Use `split`.",
+}
 
 
 def assign_folds(
@@ -37,114 +46,116 @@ def assign_folds(
     The folds are those of the raw rows. They are made in this process, or by the service of `client`. A lazy frame
     stays lazy, and its engine may reorder the rows. The split's warnings are issued as Python warnings.
     """
-    table: Any = nw.from_native(cast(Any, frame))
-    header = list(map(str, table.collect_schema().names()))
-    _check(header, column, options)
-    keys, strata = _names("groups", groups, header), _names("labels", labels or (), header)
-    amounts = _names("weights", weights or (), header)
-    counts = _count(table, list(dict.fromkeys(keys + strata)), amounts)
+    engine = engine_for(frame)
+    _check_new_column(column, engine.header)
+    _check_options(options)
+    columns = _find_columns(engine, groups, labels, weights)
+    options |= {"output": "folds"}
     try:
-        splitter = client or Splitter()
-        result = splitter.split(counts, groups=keys, labels=strata or None, weights=_COUNT, output="folds", **options)
+        if isinstance(engine, MemoryEngine) and client is None:
+            result, folded = _split_rows(engine, columns, column, options)
+        else:
+            result, folded = _split_counts(engine, columns, column, options, client or Splitter())
     except InvalidRequestError as error:
-        raise _about_the_frame(error) from None
+        if error.code not in _OWN_DETAILS:
+            raise
+        raise InvalidRequestError(error.code, error.field, _OWN_DETAILS[error.code]) from None
     for notice in result.warnings:
         warnings.warn(f"{notice['code']}: {notice['message']}", stacklevel=2)
-    folds = counts.select(keys).append_column(_FOLD, pa.array(result.folds))
-    folds = folds.group_by(folds.column_names, use_threads=False).aggregate([])
-    if table.implementation.is_dask():  # by partition: a merge would shuffle the rows and drop the index
-        native = table.to_native()
-        meta = dict(native.dtypes) | {column: cast(Any, result.folds).dtype}
-        return cast(Frame, native.map_partitions(partial(_with_folds, folds=folds, column=column), meta=meta))
-    if isinstance(table, nw.LazyFrame):
-        return cast(Frame, _join(table, folds).select(*header, nw.col(_FOLD).alias(column)).to_native())
-    return cast(Frame, _with_folds(frame, folds, column))
+    return cast(Frame, folded)
 
 
-def _names(field: str, names: str | Sequence[str], header: list[str]) -> list[str]:
-    return [header[locate(field, name, header)] for name in ([names] if isinstance(names, str) else names)]
+def _split_rows(engine: MemoryEngine, columns: Columns, column: str, options: dict[str, Any]) -> tuple[Folds, Any]:
+    """The rows are at hand and need not be sent, so counting them would save nothing."""
+    groups = {name: engine.array(position) for name, position in columns.groups.items()}
+    labels = {name: engine.array(position) for name, position in columns.labels.items()}
+    weights = None
+    if columns.weights is not None:
+        weights = {engine.header[columns.weights]: engine.array(columns.weights)}
+    result = Splitter().split(groups=groups, labels=labels or None, weights=weights, **options)
+    assert result.folds is not None
+    return result, engine.with_column(result.folds, column)
 
 
-def _check(header: list[str], column: str, options: dict[str, Any]) -> None:
+def _split_counts(
+    engine: Engine, columns: Columns, column: str, options: dict[str, Any], splitter: Splitter
+) -> tuple[Folds, Any]:
+    _require_plain(engine, columns)
+    decimal = SplitOptions.parse(to_request("folds", None, options).options).decimal  # before any costly counting
+    try:
+        counts = count(engine, columns, decimal)
+        counts, moments = count_moments(engine, counts, to_request("folds", None, counts.arguments() | options))
+        result = splitter.split(**counts.arguments(), **options)
+    except InvalidRequestError as error:
+        if "rows" not in error.extra:
+            raise
+        # The row numbers are those of a count table, which the caller has never seen.
+        raise InvalidRequestError(error.code, error.field, f"Among the distinct values: {error.detail}") from None
+    folds = pa.array(result.folds)
+    if moments:
+        folds = deal_with_moments(to_request("folds", None, counts.arguments() | options), moments).cast(folds.type)
+    keys = {position: counts.tally.tokens[position] for position in columns.groups.values()}
+    return result, engine.with_folds(Lookup.of(keys, folds), column)
+
+
+def _check_new_column(column: object, header: list[str]) -> None:
+    if not isinstance(column, str) or not column:
+        detail = f"`column` is {quote(column)}, which is not a name. Pass the name of the new column."
+        raise InvalidRequestError("invalid_option", "column", detail)
     if column.casefold() in map(str.casefold, header):
         detail = f"The frame already has a column {quote(column)}. Drop it, or pass another name as `column`."
         raise InvalidRequestError("invalid_option", "column", detail)
-    asked = {
-        name for name, value in options.items() if value is not None and not (name.startswith("n_") and value == 1)
-    }
-    for name in asked & {*_NEEDS_ROWS, *_NEEDS_COLUMNS} | {name for name in asked if options[name] == "separate"}:
-        detail = f"assign_folds gives one fold per group, from counts, so it cannot honour this `{name}`. Use `split`."
-        raise InvalidRequestError("option_not_supported", name, detail)
 
 
-def _about_the_frame(error: InvalidRequestError) -> InvalidRequestError:
-    """Row numbers in an error are those of the count table, which the caller has never seen."""
-    details = {
-        "missing_groups": 'Some rows have no id in `groups`. Fill them in, or set `missing_groups` to "together".',
-        "invalid_weights": "Some rows have a weight that is missing, zero or negative. Filter them out.",
-    }
-    where = "Among the distinct groups and labels: " * ("rows" in error.extra)
-    return InvalidRequestError(error.code, error.field, details.get(error.code, where + error.detail))
+def _check_options(options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None and _needs_split(name, value):
+            detail = (
+                f"assign_folds gives one fold per group, from counts, so it cannot honour this `{name}`. Use `split`."
+            )
+            raise InvalidRequestError("option_not_supported", name, detail)
 
 
-def _in_arrow(frame: Any, names: list[str]) -> Any:
-    """These columns of a frame in memory, with values as `split` would read them."""
-    arrays = [to_array(frame[name]) for name in names]
-    plain = [array.dictionary_decode() if pa.types.is_dictionary(array.type) else array for array in arrays]
-    return nw.from_native(pa.table([as_text(array) if array.type == MIXED else array for array in plain], names))
+def _needs_split(option: str, value: object) -> bool:
+    if option in _ONE_AT_MOST:
+        return value != 1
+    if option == "missing_groups":
+        return value == "separate"
+    return option in _NEEDS_ROWS or option in _NEEDS_COLUMNS
 
 
-def _count(table: Any, keys: list[str], weights: list[str]) -> pa.Table:
-    if not isinstance(table, nw.LazyFrame):
-        table = _in_arrow(table.to_native(), list(dict.fromkeys(keys + weights)))
-    for key in keys:
-        if table.collect_schema()[key].is_nested():
-            detail = f"Column {quote(key)} holds lists. Join them into text, and pass a `label_separator`."
-            raise InvalidRequestError("invalid_column", "labels", detail)
-    total = nw.len()
-    for name in weights:  # one weight that is not positive makes its sum negative, which is refused
-        table = table.with_columns(
-            nw.when(nw.col(name) > 0).then(nw.col(name).cast(nw.Float64)).otherwise(-1e80).alias(_COUNT)
-        )
-        total = nw.col(_COUNT).sum()
-    counted = table.group_by(*keys, drop_null_keys=False).agg(total.alias(_COUNT))
-    counts = counted.lazy().collect(backend="pyarrow").to_native()
-    return _in_arrow(counts, counts.column_names).to_native()
+def _find_columns(engine: Engine, groups: object, labels: object, weights: object) -> Columns:
+    keys = _positions("groups", groups, engine.header)
+    if not keys:
+        detail = "`groups` names no column, but assign_folds gives one fold per group. Name one, or use `split`."
+        raise InvalidRequestError("missing_column", "groups", detail)
+    amounts = list(_positions("weights", weights, engine.header).values())
+    if len(amounts) > 1:
+        raise InvalidRequestError("invalid_column", "weights", f"`weights` has {len(amounts)} columns. Name only one.")
+    return Columns(keys, _positions("labels", labels, engine.header), amounts[0] if amounts else None)
 
 
-def _with_folds(frame: Any, folds: pa.Table, column: str) -> Any:
-    """A frame in memory with the folds beside it, in its own order and with its own index."""
-    keys = folds.column_names[:-1]
-    ids = nw.from_native(_in_arrow(frame, keys).to_native().cast(folds.select(keys).schema))
-    found = _join(ids.with_row_index(_COUNT), folds).sort(_COUNT)[_FOLD].to_numpy()
-    table: Any = nw.from_native(frame)
-    return table.with_columns(nw.new_series(column, found, backend=table.implementation)).to_native()
+def _positions(field: str, names: object, header: list[str]) -> dict[str, int]:
+    if names is None:
+        return {}
+    if isinstance(names, str):
+        names = [names]
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        detail = f"`{field}` is {quote(names)}, but assign_folds takes names. Pass a column's name, or a list of them."
+        raise InvalidRequestError("invalid_option", field, detail)
+    return {name: locate(field, name, header) for name in names}
 
 
-def _join(table: Any, folds: pa.Table) -> Any:
-    """A left join in which a missing id matches itself, as it does not in SQL."""
-    ours, theirs = {}, {}
-    for number, key in enumerate(folds.column_names[:-1]):
-        same: Any = nw.col(key)
-        same, ids = (
-            same.cast(nw.String) if table.collect_schema()[key] in (nw.Categorical, nw.Enum) else same,
-            folds[key],
-        )
-        if ids.null_count:
-            flag, stand_in = f"_foldwise_null_{number}", ids.drop_null()[0]
-            ours[flag], theirs[flag] = same.is_null(), ids.is_null()
-            same, ids = same.fill_null(stand_in.as_py()), pc.fill_null(ids, stand_in)
-        ours[f"_foldwise_key_{number}"], theirs[f"_foldwise_key_{number}"] = same, ids
-    lookup = _beside(table, pa.table(theirs | {_FOLD: folds[_FOLD]}))
-    return table.with_columns(**ours).join(lookup, on=list(ours), how="left")
-
-
-def _beside(table: Any, foldwise_lookup: pa.Table) -> Any:
-    """An Arrow table on the engine, and in the session, that holds `table`."""
-    native = table.to_native()
-    if table.implementation.is_duckdb():  # DuckDB finds the local variable by its name
-        return nw.from_native(native.query("foldwise_rows", "select * from foldwise_lookup"))
-    if table.implementation.is_spark_like():
-        return nw.from_native(native.sparkSession.createDataFrame(foldwise_lookup))
-    lookup = nw.from_native(foldwise_lookup)
-    return lookup.lazy(backend=table.implementation) if isinstance(table, nw.LazyFrame) else lookup
+def _require_plain(engine: Engine, columns: Columns) -> None:
+    weights = [] if columns.weights is None else [columns.weights]
+    fields = {"groups": list(columns.groups.values()), "labels": list(columns.labels.values()), "weights": weights}
+    for field, positions in fields.items():
+        for position in positions:
+            if engine.is_plain(position):
+                continue
+            remedy = "Cast it to text or numbers."
+            if field == "labels":
+                remedy += " Join a list of classes into text, and pass a `label_separator`."
+            name = quote(engine.header[position])
+            detail = f"Column {name} (`{field}`) holds lists, objects or intervals, which cannot be counted. {remedy}"
+            raise InvalidRequestError("invalid_column", field, detail)
