@@ -5,10 +5,12 @@ from math import comb
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from foldwise.answer import Answer, Shape
-from foldwise.arrays import Floats, first_rows
-from foldwise.audit.scores import MOST_RESAMPLED, compare, summarize
+from foldwise.arrays import Floats, Ints, first_rows, summable
+from foldwise.audit.bootstrap import MOST_RESAMPLED
+from foldwise.audit.scores import Model, compare, summarize
 from foldwise.audit.warnings import about_ids
 from foldwise.dataset.columns import Column, brief
 from foldwise.dataset.ids import read_ids
@@ -33,7 +35,16 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
     if crossed:
         detail = "Crossed keys have no single group to resample. Send the key whose new members matter most."
         raise InvalidRequestError("option_not_supported", "combine_groups", detail)
-    models = {column.name: _read_scores(column, options) for column in columns_of(request, "scores")}
+    columns = columns_of(request, "scores")
+    scores = [_read_scores(column, options) for column in columns]
+    codes = groups.codes
+    lacks_ids = any(ids.has_missing for key in keys for ids in key.ids)
+    if lacks_ids and options.missing_groups == "separate":
+        codes = _in_score_order(codes, scores)
+    models = {
+        column.name: Model(values, codes, is_float32=column.values.type == pa.float32())
+        for column, values in zip(columns, scores, strict=True)
+    }
     if list(models) == ["scores"]:
         models = {"score": models["scores"]}
     draws = 2 * options.n_resamples * min(groups.count, MOST_RESAMPLED)
@@ -48,9 +59,9 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
         limits.check("max_splits", ids.count * len(models), "folds x models", "Check the `folds` column.", "folds")
         folds, n_folds = ids.codes, ids.count
         body["fold_names"] = brief(ids.values(first_rows(folds, n_folds + 1)[:n_folds]))
-    body["models"] = {name: summarize(values, groups.codes, folds, n_folds, options) for name, values in models.items()}
+    body["models"] = {name: summarize(model, folds, n_folds, options) for name, model in models.items()}
     body["comparisons"] = [
-        {"models": [first, second], **compare(models[first], models[second], groups.codes, options)}
+        {"models": [first, second], **compare(models[first], models[second], options)}
         for first, second in combinations(models, 2)
     ]
     body["warnings"] = list(about_ids(keys))
@@ -60,6 +71,17 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
         message = f"{quote(name)} has scores for only {count} group(s), {effect}. Only more groups can help."
         body["warnings"].append(warning("few_groups", message, n_groups=count))
     return Answer("scores", body)
+
+
+def _in_score_order(codes: Ints, scores: list[Floats]) -> Ints:
+    """Number the groups by their scores. Those without an id are numbered by row, which would steer the resampling."""
+    traits = []
+    for values in scores:
+        is_scored = ~np.isnan(values)
+        amounts, _ = summable(np.where(is_scored, values - np.nanmin(values), 0))
+        traits += [np.bincount(codes, is_scored), np.bincount(codes, amounts)]
+    order = np.lexsort(traits[::-1])
+    return np.argsort(order).take(codes)
 
 
 def _read_scores(column: Column, options: ScoreOptions) -> Floats:
