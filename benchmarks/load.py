@@ -82,7 +82,10 @@ def hard_inputs():
     yield "100M row numbers", as_json(groups=groups, n_splits=100)
     yield "past the row numbers", as_json(groups=groups, n_splits=101)
     yield "past the splits", as_json(groups=np.arange(100_001), strategy="leave_one_group_out", output="folds")
-    yield "past splits x classes", as_json(groups=groups, labels=groups, n_splits=101, output="folds")
+    yield (
+        "past splits x classes",
+        as_json(groups=groups, labels=groups, label_kind="class", n_splits=101, output="folds"),
+    )
     yield "past rows x splits", as_json(times=groups, n_splits=2001, output="diagnostics")
     yield (
         "past the duplicate search",

@@ -3,6 +3,9 @@ import pytest
 from benchmarks.servers import Server
 from hypothesis import HealthCheck, settings
 
+import foldwise
+from interfaces import TABLE_WAYS, WAYS, Asker
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -50,6 +53,25 @@ def server():
 def api(server):
     with connect(server) as client:
         yield client
+
+
+@pytest.fixture(params=WAYS)
+def ask(request, api, tmp_path):
+    return Asker(request.param, api, tmp_path)
+
+
+@pytest.fixture(params=TABLE_WAYS)
+def ask_with_table(request, api, tmp_path):
+    return Asker(request.param, api, tmp_path)
+
+
+@pytest.fixture(params=["in process", "client"])
+def splitter(request):
+    if request.param == "in process":
+        yield foldwise
+    else:
+        with foldwise.Client(request.getfixturevalue("server").url) as client:
+            yield client
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import foldwise
+from foldwise.python.calls import Splitter
 
 LAZY = ["lazy polars", "duckdb", "dask", pytest.param("spark", marks=pytest.mark.spark)]
 # A table in memory is counted only if it has a client to be sent to.
@@ -78,14 +79,8 @@ def to_arrow(frame):
     return frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame
 
 
-class LocalClient:
-    """Stands in for a service."""
-
-    split = staticmethod(foldwise.split)
-
-
 def assign(engine, frame, **arguments):
-    client = LocalClient() if engine.startswith("sent") else None
+    client = Splitter() if engine.startswith("sent") else None  # it stands in for a service
     return foldwise.assign_folds(frame, client=client, **arguments)
 
 

@@ -89,3 +89,9 @@ def connected(n_rows, pairs):
             joined = sets[one] | sets[other]
             sets.update(dict.fromkeys(joined, joined))
     return set(sets.values())
+
+
+def on_two_sides(keys, split):
+    """Whether an id is on two sides, in whichever of the key columns it stands."""
+    sides = [{key[row] for key in keys.values() for row in split[side]} for side in SIDES if side in split]
+    return sum(map(len, sides)) > len(set().union(*sides))

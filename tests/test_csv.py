@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conftest import problem
+from interfaces import command
 
 HEADER = ["patient_id", "note", "dose", "seen"]
 ROWS = [[str(row * 7 % 11), "fine", f"{row * 37 % 19}.5", f"2024-01-{row + 1:02}"] for row in range(24)]
@@ -29,7 +30,7 @@ SAME = {
     "CR": text(end="\r"),
     "no last newline": text()[:-1],
     "blank rows": "\n" + text(end="\n\n") + "  \n",
-    "rows of separators": ",,,\n" + text([*ROWS[:5], [""] * 4, *ROWS[5:], [""] * 4]),
+    "rows of separators": ",,,\n" + text([*ROWS, [""] * 4, [""] * 2]),
     "title": 'Doses by patient_id, "final"\npatient_id,,,\n\n' + text(),
     "sep line": "sep=;\n" + text(separator=";"),
     "header case and spaces": text(header=[" Patient ID ", "Note", "DOSE", "Seen "]),
@@ -147,3 +148,69 @@ def test_rows_are_never_lost_or_shifted(api, body, column, words):
 def test_a_quote_after_a_space_is_no_part_of_the_id(api):
     body = 'part, id\ntrain, "ann"\ntest, ann\ntest, bob\n'
     assert problem(api.table("/verify", body, groups="id", folds="part"), 422)["code"] == "leakage"
+
+
+@pytest.mark.parametrize("line", [",,,", ",", '"","","",""'])
+def test_a_row_of_separators_is_refused_only_where_the_answer_is_by_row_number(api, tmp_path, line):
+    body = text([*ROWS[:5], [line], *ROWS[5:]])
+    for accept in "application/json", "text/csv":
+        assert problem(api.table("/folds", body, accept=accept, **QUERY), 422)["line"] == 7
+    by_id = QUERY | {"output": "groups"}
+    assert api.table("/folds", body, **by_id).json() == api.table("/folds", text(), **by_id).json()
+    assert api.table("/scores", body, groups="patient_id", scores="dose").json()["n_rows"] == 24
+    (file := tmp_path / "rows.csv").write_text(body)
+    assert command("split", file, "--groups=patient_id")[0] == 0
+    assert "Line 7" in command("split", file, "--groups=patient_id", "-o", tmp_path / "folds.csv")[2]
+
+
+@pytest.mark.parametrize(
+    ("lines", "column"),
+    [
+        ("7\t1 7\t0 8\t1 9\t0", "7"),
+        ("0\t1 0\t0 8\t1 9\t0", "0"),
+        ("7\t1 7\t0 8\t1 9\t0", "0"),
+        ("p07;0,5 p07;1,5 p08;0,5 p09;2,5", "p07"),
+        ("ann,x ann,y bob,x cy,y", "ann"),
+        ("7 7 8 9", "7"),
+    ],
+)
+def test_a_file_without_a_header_loses_no_row(api, server, tmp_path, lines, column):
+    body = lines.replace(" ", "\n")
+    assert "header=false" in problem(api.table("/folds", body, groups=column, n_splits=2), 422)["detail"]
+    answer = api.table("/folds", body, groups="0", header="false", n_splits=2).json()
+    assert (answer["n_rows"], answer["diagnostics"]["n_groups"], answer["verify_options"]) == (4, 3, {})
+    (file := tmp_path / "rows.tsv").write_text(body)
+    flags = "--groups=0", "--header=false", "--n-splits=2", f"--url={server.url}"
+    assert answer["fingerprint"] in command("split", file, *flags)[1]
+
+
+@pytest.mark.parametrize(
+    ("body", "query"),
+    [
+        ("0,1,2\n5,1,1\n6,2,1\n", {"groups": "0"}),
+        ("land,2020,2021\nfr,1,1\nde,2,1\n", {"groups": "land", "labels": "2020"}),
+        ("7,1\n5,1\n6,2\n", {"groups": "7", "header": "true"}),
+        (",text\n0,a\n1,b\n", {"strategy": "kfold"}),
+        (",text\nx,a\ny,b\n", {"strategy": "kfold"}),
+        (",,text\n0,0,a\n1,0,b\n", {"strategy": "kfold"}),
+        ("a,,c\n0,0,x\n1,0,y\n", {"strategy": "kfold"}),
+    ],
+)
+def test_odd_headers_are_still_headers(api, body, query):
+    assert api.table("/folds", body, n_splits=2, **query).json()["n_rows"] == 2
+
+
+def test_an_empty_name_is_not_the_unnamed_index(api):
+    body = SAME["index column"]
+    for path, query in ("/folds", {}), ("/verify", {"folds": "patient_id"}):
+        assert "`groups` is empty" in problem(api.table(path, body, groups="", **query), 422)["detail"]
+
+
+@pytest.mark.parametrize(("name", "dose"), [("Total", None), (" GRAND TOTAL:", None), ("Sum", 18.0)])
+def test_a_line_of_totals_is_no_group(ask, name, dose):
+    ids = [f"p{row // 2}" for row in range(12)]
+    refused = ask(groups=[*ids, name], labels=[1.5] * 12 + [dose])
+    assert (refused["code"], refused["rows"]) == ("total_row", [12])
+    assert ask(groups=[*ids, name])["code"] == "total_row"
+    assert ask(groups=[*ids, name], labels=[1.5] * 13)["n_rows"] == 13
+    assert ask(groups=["BP", "Shell", name], n_splits=2)["n_rows"] == 3

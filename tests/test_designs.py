@@ -84,6 +84,7 @@ def test_an_answer_with_several_keys_can_be_pinned(mode):
 
 
 KEYS = {"patient": [1, 2, 3, 4, 5], "device": [7, 7, 8, 1, 9]}
+APART = {"id_space": "separate", "n_splits": 2}
 
 
 @pytest.mark.parametrize(
@@ -99,12 +100,12 @@ KEYS = {"patient": [1, 2, 3, 4, 5], "device": [7, 7, 8, 1, 9]}
     ],
 )
 def test_pins_that_cannot_hold(groups, pinned, code):
-    error = refusal(groups=groups, pinned=pinned, n_splits=2)
+    error = refusal(groups=groups, pinned=pinned, **APART)
     assert (error.code, error.field) == (code, "pinned")
 
 
 def test_a_pin_can_name_its_key():
-    assert foldwise.split(groups=KEYS, pinned={"device": {"1": 1, "7": 0}}, n_splits=2).folds[[0, 1, 3]].tolist() == [
+    assert foldwise.split(groups=KEYS, pinned={"device": {"1": 1, "7": 0}}, **APART).folds[[0, 1, 3]].tolist() == [
         0,
         0,
         1,
@@ -118,7 +119,7 @@ def test_the_hash_is_the_documented_function():
 
 
 def test_the_hash_is_refused_where_it_could_not_stay():
-    assert refusal(groups=KEYS, balance="hash", n_splits=2).code == "option_not_supported"
+    assert refusal(groups=KEYS, balance="hash", **APART).code == "option_not_supported"
     assert refusal(groups=range(50), links=[[0, 1]], balance="hash").code == "option_not_supported"
     assert refusal(groups=range(12), balance="hash", n_splits=12).code == "empty_side"
 

@@ -65,12 +65,12 @@ def test_the_fingerprint_follows_the_splits_alone():
 
 
 def test_few_groups_is_under_three_per_fold():
-    assert codes(foldwise.split(groups=range(14))) == ["few_groups"]
-    assert codes(foldwise.split(groups=range(15))) == []
+    assert codes(foldwise.split(groups=[*range(14)] * 2)) == ["few_groups"]
+    assert codes(foldwise.split(groups=[*range(15)] * 2)) == []
 
 
 def test_a_missing_class_is_unavoidable_only_when_proven():
-    result = foldwise.split(groups=range(6), labels=list("aabbbb"), pinned={"0": 0, "1": 0}, n_splits=2)
+    result = foldwise.split(groups=[*range(6), 5], labels=list("aabbbbb"), pinned={"0": 0, "1": 0}, n_splits=2)
     assert [(notice["class"], notice["folds"], notice["unavoidable"]) for notice in result.warnings] == [
         ("a", [1], False)
     ]
@@ -78,7 +78,8 @@ def test_a_missing_class_is_unavoidable_only_when_proven():
 
 def test_very_many_classes_give_a_bounded_answer(api):
     response = api.post(
-        "/folds", json={"groups": list(range(20_000)), "labels": list(range(20_000)), "output": "diagnostics"}
+        "/folds",
+        json={"groups": list(range(20_000)), "labels": [f"c{n}" for n in range(20_000)], "output": "diagnostics"},
     )
     assert response.status_code == 200 and len(response.content) < 100_000
     assert response.json()["diagnostics"]["labels"][0]["n_classes"] == 20_000

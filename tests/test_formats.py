@@ -261,11 +261,9 @@ def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
             separators=draw.choice([(",", ":"), None]),
         )
         field = draw.choice(["labels", "labels", "groups", "features", "times", "weights"])
+        groups = "" if field == "groups" else '"groups": [1,2,3,4,5,6], '
         short, long = (
-            api.post(
-                "/folds",
-                content=f'{{"groups": [1,2,3,4,5,6], "n_splits": 2, "{field}": [{space}{text[1:]}}}',
-            ).json()
+            api.post("/folds", content=f'{{{groups}"n_splits": 2, "{field}": [{space}{text[1:]}}}').json()
             for space in ("", " " * 20_000)
         )
         assert short == long, (field, text)

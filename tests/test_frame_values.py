@@ -254,7 +254,7 @@ def test_fractional_weights_with_several_labels(request, engine, design):
 
 
 def test_fractional_weights_are_sent_as_a_small_table(server):
-    table = table_of(g=ROWS % 30, y=ROWS % 4 / 4, w=WEIGHTS["all different"])
+    table = table_of(g=ROWS % 30, y=ROWS % 4, w=WEIGHTS["all different"])
     arguments = {"groups": "g", "labels": "y", "weights": "w"}
     sent = []
     with foldwise.Client(server.url, event_hooks={"request": [lambda request: sent.append(request.content)]}) as client:

@@ -20,7 +20,7 @@ def n_groups(ids, **options):
     ("ids", "count"),
     [
         ([7, 7.0, "7", "7.0", "7.00", " 7.0"], 1),
-        ([7, "007", "7.5", 7.5, -7], 4),
+        ([7, "007", "7.5", 7.5, -7], 3),
         ([0, -0.0, "0.0", "-0.0"], 1),
         (["1.1", "1.10"], 2),
         ([100000, "1e+05", "1E5"], 2),
@@ -104,12 +104,12 @@ def test_the_answer_says_how_labels_were_read(labels, options, kind):
 @pytest.mark.parametrize("labels", [["a", None] * 4, [0.5, float("nan")] * 4, [["a"], None] * 4])
 def test_missing_labels_are_a_class(labels):
     result = foldwise.split(groups=range(8), labels=labels, n_splits=2)
-    assert codes(result) == ["missing_labels"]
+    assert codes(result) == ["unique_groups", "missing_labels"]
     assert all(sum(test % 2) == 2 for _, test in result)
 
 
 def test_integers_that_make_very_many_classes_are_pointed_out():
-    assert "many_classes" in codes(foldwise.split(groups=range(300), labels=range(300)))
+    assert "many_classes" in codes(foldwise.split(groups=range(300), labels=np.arange(300) % 100))
 
 
 def test_each_class_of_a_multilabel_is_within_a_row_of_its_share():

@@ -44,7 +44,12 @@ def tight(tight_server):
         ({"groups": list(range(500)), "n_splits": 500, "n_test_folds": 250}, "too_many_splits", "fewer"),
         ({"groups": list(range(500)), "n_splits": 50, "inner": {"n_splits": 50}}, "too_many_splits", "fewer"),
         (
-            {"groups": list(range(9000)), "labels": list(range(9000)), "n_splits": 2000, "output": "folds"},
+            {
+                "groups": list(range(9000)),
+                "labels": [f"c{n}" for n in range(9000)],
+                "n_splits": 2000,
+                "output": "folds",
+            },
             "too_many_class_cells",
             "rare",
         ),

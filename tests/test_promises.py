@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import foldwise
-from oracle import SIDES, leaks, listed
+from oracle import SIDES, leaks, listed, on_two_sides
 
 STRATEGIES = [
     "group_kfold",
@@ -56,6 +56,7 @@ def draw_request(seed):
         if draw.random() < 0.3:
             columns["groups"]["b"] = column(range(draw.choice([8, 300])))
             design["combine_groups"] = draw.choice(["linked", "composite", "crossed"])
+            design["id_space"] = [None, "separate", "shared"][seed % 3]
     if sometimes(strategy.startswith("stratified"), 0.4):
         kinds = [column("xyz"), column([0.5, 1.25, 7.0, 9.5, None]), column([[], ["x"], ["x", "y"], ["z"]])]
         columns["labels"] = draw.choice([*kinds, dict(zip("pqr", kinds, strict=True))])
@@ -86,6 +87,8 @@ def oracle_finds(split, columns, design, rule):
     keys = list(columns.get("groups", {}).values())
     if design.get("combine_groups") == "composite":
         keys = [list(zip(*keys, strict=True))]
+    elif design.get("id_space") == "shared" and on_two_sides(columns["groups"], split):
+        return {"group_overlap"}
     if "features" in columns:
         keys.append(list(map(tuple, columns["features"])))
     timing = {name: rule[name] for name in ("time_check", "gap", "embargo", "n_test_folds") if name in rule}
@@ -176,7 +179,7 @@ def test_the_folds_of_this_engine_version_do_not_drift():
     for labels in ([draw.choice("aaaabbc") for _ in groups], [group % 17 + draw.random() for group in groups]):
         results.append(foldwise.split(groups=groups, labels=labels, n_splits=20))
     digest = sha256("".join(result.fingerprint for result in results if result).encode()).hexdigest()[:16]
-    assert (results[-1].engine_version, digest) == (1, "750c57ac41b60c90")
+    assert (results[-1].engine_version, digest) == (2, "0ff58788f3f5c105")
 
 
 @pytest.mark.parametrize(

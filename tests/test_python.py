@@ -1,3 +1,4 @@
+import io
 import pickle
 import subprocess
 import sys
@@ -26,15 +27,6 @@ COLUMNS = {
     "t": list(range(200)),
 }
 FRAME = pd.DataFrame(COLUMNS, index=DRAW.permutation(200))
-
-
-@pytest.fixture(params=["in process", "client"])
-def splitter(request):
-    if request.param == "in process":
-        yield foldwise
-    else:
-        with foldwise.Client(request.getfixturevalue("server").url) as client:
-            yield client
 
 
 def test_any_table_or_array_gives_the_same_folds(splitter):
@@ -203,3 +195,41 @@ def test_what_is_no_table_or_array_is_named():
     assert "assign_folds" in refusal(foldwise.split, pl.LazyFrame(COLUMNS), groups="id").detail
     assert "dense" in refusal(features=scipy.sparse.eye_array(9).tocsr()).detail
     assert refusal(times=DAYS, gap=np.timedelta64(1, "M")).code == "invalid_span"
+
+
+def test_columns_of_unusual_kinds(splitter):
+    expected = foldwise.split(FRAME, groups="id", labels="y").folds.tolist()
+    for table, labels in (
+        (FRAME.set_index("id"), "y"),
+        (FRAME.set_index(["id", "y"]), "y"),
+        (FRAME, FRAME[["y"]].values),
+    ):
+        assert splitter.split(table, groups="id", labels=labels).folds.tolist() == expected
+    matrix = FRAME[["y"]].to_numpy().view(np.matrix)
+    assert splitter.split(FRAME, groups="id", labels=matrix).folds.tolist() == expected
+    lists = [[0], [0, 1], None, []] * 50
+    views = pa.chunked_array([pa.array(lists, pa.list_view(pa.int64()))])
+    assert (
+        splitter.split(FRAME, groups="id", labels=views).body == foldwise.split(FRAME, groups="id", labels=lists).body
+    )
+    images = DRAW.integers(0, 3, (200, 2, 2))
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(images)
+    assert splitter.split(features=tensors).body == foldwise.split(features=images).body
+
+
+@pytest.mark.parametrize(
+    ("write", "media_type"),
+    [
+        ("write_parquet", "parquet"),
+        ("write_ipc", "vnd.apache.arrow.file"),
+        ("write_ipc_stream", "vnd.apache.arrow.stream"),
+    ],
+)
+def test_an_unused_column_of_128_bit_integers_is_passed_over(api, write, media_type):
+    wide = pl.Series([2**100] * 200, dtype=pl.Int128)
+    getattr(pl.DataFrame({"wide": wide, "lists": wide.reshape((200, 1)), **COLUMNS}), write)(file := io.BytesIO())
+    answer = api.table("/folds", file.getvalue(), f"application/{media_type}", groups="id", labels="y").json()
+    assert answer["fingerprint"] == foldwise.split(FRAME, groups="id", labels="y").fingerprint
+    assert (
+        "128-bit" in api.table("/folds", file.getvalue(), f"application/{media_type}", groups="wide").json()["detail"]
+    )

@@ -49,7 +49,8 @@ def test_identical_and_shifted_models():
     same, shifted, _ = foldwise.scores(
         scores={"a": GROUPS % 2, "b": GROUPS % 2, "c": GROUPS % 2 + 1}, groups=GROUPS
     ).comparisons
-    assert (same["ci"], same["t_test"]["p_value"], same["wilcoxon"]["p_value"], same["cohens_d"]) == ([0, 0], 1, 1, 0)
+    assert (same["t_test"]["p_value"], same["wilcoxon"]["p_value"], same["cohens_d"]) == (1, 1, 0)
+    assert -0.2 < same["ci"][0] == -same["ci"][1] < 0  # agreeing on 30 groups does not prove that they always do
     assert (shifted["ci"], shifted["t_test"]["p_value"], shifted["cohens_d"]) == ([-1, -1], 0, None)
 
 

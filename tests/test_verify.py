@@ -34,7 +34,10 @@ def test_the_verdict_equals_the_oracles_on_arbitrary_splits():
         split = {side: [row for row in range(n_rows) if roles[row] == side] for side in sides}
         split["test"] += split["train"][: seed % 10 == 1]
         expected = leaks(split, keys.values(), **columns, **rule)
-        found = {violation["kind"] for violation in violations(groups=keys, splits=[split], **columns, **rule)}
+        found = {
+            violation["kind"]
+            for violation in violations(groups=keys, id_space="separate", splits=[split], **columns, **rule)
+        }
         assert found == expected or ("row_overlap" in expected and found <= expected), seed
         verdicts |= expected or {"valid"}
     assert len(verdicts) == 6

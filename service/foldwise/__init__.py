@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.errors import (
     FoldwiseError,
+    FoldwiseWarning,
     InvalidRequestError,
     LeakageError,
     TooLargeError,
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
     from foldwise.python.frames import assign_folds
     from foldwise.python.results import Folds, Scores, Verdict
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Client",
     "Folds",
     "FoldwiseError",
+    "FoldwiseWarning",
     "InvalidRequestError",
     "LeakageError",
     "Scores",

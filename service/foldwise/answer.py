@@ -1,6 +1,7 @@
 """A call's result before it has a wire format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -8,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Ints, combine, first_rows
-from foldwise.dataset.columns import to_values
+from foldwise.dataset.columns import as_text, from_values, to_values
 from foldwise.dataset.groups import renumber_spellings
 from foldwise.dataset.model import Dataset
+from foldwise.dataset.pins import match_pins
 from foldwise.errors import InvalidRequestError, LeakageError
 from foldwise.options import Call
-from foldwise.plan import ROLES, Plan
+from foldwise.plan import ROLES, TEST, TRAIN, Plan
 
 Shape = Literal["lists", "table", "summary"]  # how rows will be written, which decides the size of the answer
 GroupTable: TypeAlias = tuple[dict[str, pa.Array], pa.Array]
@@ -60,20 +62,64 @@ def fold_column(plan: Plan, rows: Ints | slice = slice(None)) -> pa.Array | None
 
 
 def group_table(data: Dataset, plan: Plan) -> GroupTable:
-    """Each id as it was sent (a column per key), and its fold. Every spelling is listed, so a join loses no row."""
+    """Each id as it was sent (a column per key), and its fold. Every spelling is listed, so a join loses no row.
+
+    Pinned ids that the data lacks come last, so that they keep their folds when they return.
+    """
+    rows = _listed_rows(data, plan)
+    ids = {key.name: key.sent.take(key.spellings[rows]) for key in data.units.ids}
+    folds = fold_column(plan, rows)
+    assert folds is not None
+    pinned = getattr(data.options, "pinned", None)
+    if not pinned or not (absent := match_pins(pinned, data).absent):
+        return ids, folds
+    absent_ids = zip(*(values for values, _ in absent), strict=True)
+    ids = {name: _extended(column, more) for (name, column), more in zip(ids.items(), absent_ids, strict=True)}
+    if pa.types.is_dictionary(folds.type):
+        return ids, pa.concat_arrays([folds, side_names(np.array([ROLES[part] for _, part in absent], np.int8))])
+    return ids, pa.concat_arrays([folds, pa.array([int(float(fold)) for _, fold in absent], folds.type)])
+
+
+def inner_folds(data: Dataset, plan: Plan, n_ids: int) -> list[list[Any] | None]:
+    """For each split, the inner fold or part of each id of the group table; None if that cannot describe them."""
+    rows = _listed_rows(data, plan)
+    found: list[list[Any] | None] = []
+    for split in plan:
+        roles = np.array([inner.roles.take(rows) for inner in split.inner_splits()])
+        trains, tested = split.roles.take(rows) == TRAIN, roles == TEST
+        if len(roles) == 1:
+            folds = side_names(roles[0])
+        elif (tested.sum(axis=0) == trains).all() and (roles.all(axis=0) == trains).all():
+            folds = pa.array(tested.argmax(axis=0), mask=~trains)
+        else:
+            folds = None
+        found.append(None if folds is None else folds.to_pylist() + [None] * (n_ids - len(rows)))
+    return found
+
+
+def _listed_rows(data: Dataset, plan: Plan) -> Ints:
+    """A row for each spelling of each id."""
     groups, column = data.groups, plan.column()
     if groups and groups.ids and column:
         everyone = np.arange(data.n_rows)
         codes, count = combine([renumber_spellings(key, everyone) for key in groups.ids])
         rows = first_rows(codes, count)
         if (column[0].take(rows).take(codes) == column[0]).all():
-            rows = rows[np.argsort(groups.codes[rows], kind="stable")]
-            return {key.name: key.sent.take(key.spellings[rows]) for key in groups.ids}, fold_column(plan, rows)
+            return rows[np.argsort(groups.codes[rows], kind="stable")]
     detail = (
         'Here a row\'s fold does not follow from its id alone, so `"output": "groups"` cannot describe the split. '
         f'Use "{"folds" if column else "splits"}".'
     )
     raise InvalidRequestError("output_not_supported", "output", detail)
+
+
+def _extended(ids: pa.Array, more: Sequence[Any]) -> pa.Array:
+    """In the column's own type, if that changes no spelling. JSON keys, for one, make text of every number."""
+    texts = as_text(from_values(more))
+    with suppress(pa.ArrowException):
+        if as_text(typed := texts.cast(ids.type)).to_pylist() == texts.to_pylist():
+            return pa.concat_arrays([ids, typed])
+    return from_values([*to_values(ids), *more])
 
 
 def group_lists(table: GroupTable) -> dict[str, Any]:

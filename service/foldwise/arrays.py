@@ -11,6 +11,8 @@ Numbers: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Keys: TypeAlias = NDArray[np.uint64]
 
+EXACT_BELOW = 2.0**52  # sums of whole floats
+
 
 def narrow(values: Ints, bound: int) -> Ints:
     """`values`, all below `bound`, in the smallest signed type: row-long vectors stay in cache."""
@@ -68,10 +70,16 @@ def cumulate(values: Numbers, weights: Floats | None) -> tuple[Numbers, Numbers]
 def summable(values: Floats) -> tuple[Floats, float]:
     """Non-negative `values` as whole multiples of a unit, so that their sums are exact in any row order."""
     top = float(values.max())
-    if top < 2**53 and (values == np.rint(values)).all() and values.sum() < 2**52:
+    if top < 2**53 and (values == np.rint(values)).all() and values.sum() < EXACT_BELOW:
         return values, 1.0
-    exponent = max(int(np.frexp(top)[1]) + len(values).bit_length() - 52, -1022)
-    return np.ceil(np.ldexp(values, -exponent)), float(np.ldexp(1.0, exponent))
+    unit = unit_for(top, len(values))
+    return np.ceil(values / unit), unit
+
+
+def unit_for(largest: float, count: int) -> float:
+    """The finest power of two in which so many values add up exactly."""
+    exponent = int(np.frexp(largest)[1]) + count.bit_length() - 52
+    return float(np.ldexp(1.0, max(exponent, -1022)))
 
 
 def random_keys(count: int, *seeds: int) -> Keys:

@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
             print(json.dumps(error.problem()))
         print(f"foldwise: {error.detail}", file=sys.stderr)
-        sys.exit(3 if isinstance(error, UnavailableError) else 2)
+        sys.exit(3 if isinstance(error, UnavailableError) else 4 if error.code == "internal_error" else 2)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os._exit(141)
     except OSError as error:
@@ -109,6 +109,7 @@ def _add_call(parser: argparse.ArgumentParser, call: "Call") -> None:
         "--json", dest="as_json", action="store_true", help="Print the JSON answer instead of a summary."
     )
     parser.add_argument("--report", metavar="FILE", help="Write the HTML report.")
+    parser.add_argument("--strict", action="store_true", help="Fail on a warning that suggests a mistake.")
     parser.add_argument("--charset", default="utf-8", metavar="NAME", help="The charset of a CSV file. Default: utf-8.")
     parser.add_argument("--url", help="Send the named columns to this service, with FOLDWISE_TOKEN if it is set.")
     columns = parser.add_argument_group("columns (repeat a flag for several)")

@@ -1,11 +1,15 @@
 """The exception tree. Each error is also a problem document (RFC 9457), and can be rebuilt from one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Any
 
 _LONGEST_DETAIL = 2000
+
+# The warnings that suggest a mistake in the request, and not just a limit of the data.
+_SUSPECT = {"unique_groups", "ids_merged", "missing_labels", "many_classes", "time_not_separated", "assumed_utc"}
+_SUSPECT |= {"pins_ignored", "few_partitions", "share_missed", "duplicates_chained"}
 
 
 class FoldwiseError(Exception):
@@ -89,6 +93,10 @@ class UnavailableError(FoldwiseError):
     status = 503
 
 
+class FoldwiseWarning(UserWarning):
+    """The result stands, but the request looks like a mistake."""
+
+
 def shorten(text: str, length: int = 80) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
@@ -121,3 +129,12 @@ def nearest(name: str, valid: Iterable[str]) -> str:
 
 def warning(code: str, message: str, **facts: Any) -> dict[str, Any]:
     return {"code": code, "message": message, **facts}
+
+
+def likely_mistakes(warnings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The first message of each code that suggests a mistake."""
+    found: dict[str, str] = {}
+    for notice in warnings:
+        if notice["code"] in _SUSPECT:
+            found.setdefault(notice["code"], notice["message"])
+    return found

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from foldwise.errors import InvalidRequestError, nearest, quote
@@ -26,6 +26,8 @@ StrategyName = Literal[
 Call = Literal["folds", "verify", "scores"]
 SharedGroups = Literal["drop_train", "drop_test", "partition"]
 
+TIME_FIELDS = ("times", "end_times")
+SPANS = ("gap", "embargo", "train_span", "test_span")
 JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits")  # written as JSON in a query or a flag
 COLUMNS = {
     "groups": "Ids that must stay on one side. Several columns are several keys.",
@@ -46,6 +48,13 @@ def option(description: str, default: Any = None, **rules: Any) -> Any:
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_not_given(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if value is not None or name not in cls.model_fields}
+
 
 class Duplicates(Model):
     metric: Literal["exact", "euclidean", "cosine"] = option("Cosine distance is 1 - similarity.", "exact")
@@ -59,20 +68,25 @@ class Options(Model):
 
     combine_groups: Literal["linked", "composite", "crossed"] = option("How several group keys combine.", "linked")
     id_match: Literal["normalized", "exact"] = option(
-        "Whether ids that differ only in case, surrounding space or Unicode form are one group.", "normalized"
+        "Whether ids that differ only in case, surrounding space, Unicode form or zero padding are one.", "normalized"
     )
     missing_groups: Literal["refuse", "together", "separate"] = option(
         "Rows with no group id: refused, all one group, or each a group.", "refuse"
     )
+    id_space: Literal["shared", "separate"] | None = option(
+        "Whether an id is one thing in whichever key column it stands. Default: no reading that could be meant leaks."
+    )
     decimal: Literal[".", ","] | None = option("The decimal mark of numbers sent as text, if it is ambiguous.")
+    header: bool | None = option("false if a CSV file has no header line; its columns are then 0, 1, 2 and so on.")
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
         """Validate `fields`, in which null means not given."""
         try:
-            unknown = {name: None for name in fields if name not in cls.model_fields and name not in cls.columns}
-            given = {name: value for name, value in fields.items() if value is not None}
-            return cls.model_validate(dict([next(iter(unknown.items()))]) if unknown else given)
+            for name in fields:
+                if name not in cls.model_fields and name not in cls.columns:
+                    cls.model_validate({name: None})  # an unknown field is reported before any other fault
+            return cls.model_validate({name: value for name, value in fields.items() if value is not None})
         except ValidationError as error:
             raise _refusal(cls, error.errors(include_url=False)[0]) from None
 
@@ -81,11 +95,20 @@ class DatasetOptions(Options):
     n_rows: Whole | None = option("The row count, when no column is sent.", ge=1)
     links: SkipValidation[list[tuple[int, int]] | None] = option("Pairs of rows that are known duplicates.")
     duplicates: Duplicates | None = option("How near rows of `features` must be to be linked. Default: exact.")
-    label_kind: Literal["auto", "class", "numeric"] = option("`auto` is numeric when some label is a fraction.", "auto")
+    label_kind: Literal["auto", "class", "numeric"] = option(
+        "`auto`: numeric for fractions, or rare whole numbers.", "auto"
+    )
     n_bins: Whole | None = option("Quantile bins of a numeric label. Default: groups per fold, 2 to 10.", ge=2, le=1000)
     label_separator: str | None = option("Splits a text label into several classes.", min_length=1, max_length=16)
     time_format: str | None = option("A strptime format for the times, such as %d/%m/%Y.", min_length=1, max_length=80)
     timezone: str | None = option("The zone of times that have no offset, such as Europe/Paris.", max_length=80)
+    time_unit: Literal["s", "ms", "us", "ns"] | None = option("The unit of times that are numbers counted from 1970.")
+
+    def spans(self) -> dict[str, int | float | str]:
+        """Every length of time that the request gives, by its field."""
+        holders = {"": self, "inner.": getattr(self, "inner", None)}
+        found = {place + name: getattr(holder, name, None) for place, holder in holders.items() for name in SPANS}
+        return {name: span for name, span in found.items() if span is not None}
 
 
 class Design(Model):

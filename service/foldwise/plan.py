@@ -107,12 +107,19 @@ class Layout:
     lower_bound: Callable[[float], float] | None = None  # from an imbalance to one that no partition goes below
     names: Sequence[Any] | None = None  # what the caller calls each cell
     repeat: int | None = None
+    name: str | None = None  # what the caller calls a split that they gave
     _filtered: dict[int, Roles] = field(default_factory=dict)
 
     @property
     def tiles(self) -> bool:
         """Whether every split is some cells against all the others, so that cell totals describe it."""
         return isinstance(self.scheme, Combinations) and not self.filters
+
+    def name_of(self, split: int) -> str | None:
+        """The caller's name for a split, where that is not just its number."""
+        if self.names is None or self.group_cells is not None or str(self.names[split]) == str(split):
+            return self.name
+        return str(self.names[split])
 
     def roles(self, split: int) -> Roles:
         if split in self._filtered:
@@ -130,6 +137,7 @@ class Split(NamedTuple):
     sides: tuple[str, ...]
     repeat: int | None
     inner: "Plan | None"
+    name: str | None = None
 
     def rows(self, side: str) -> Ints:
         return np.flatnonzero(has_role(self.roles, ROLES[side]))
@@ -161,7 +169,7 @@ class Plan:
     def __getitem__(self, number: int) -> Split:
         position, split = divmod(number, self.layouts[0].scheme.n_splits)
         layout, inner = self.layouts[position], self.inner[number] if self.inner else None
-        return Split(layout.roles(split), layout.scheme.sides, layout.repeat, inner)
+        return Split(layout.roles(split), layout.scheme.sides, layout.repeat, inner, layout.name_of(split))
 
     @property
     def repeated(self) -> bool:
@@ -180,7 +188,8 @@ class Plan:
     def detached(self) -> "Plan":
         """The same splits without the data that made them, so that many nested plans fit in memory."""
         if self.layouts[0].filters:
-            return Plan([Layout(split.roles, Given(split.sides), repeat=split.repeat) for split in self])
+            is_column = self.column() is not None
+            return Plan([Layout(split.roles, Given(split.sides, is_column), repeat=split.repeat) for split in self])
         return Plan([Layout(layout.cells, layout.scheme, repeat=layout.repeat) for layout in self.layouts])
 
     def column(self) -> tuple[Ints, bool] | None:

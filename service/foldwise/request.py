@@ -5,6 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from foldwise.arrays import Floats
+
 
 @dataclass
 class Request:
@@ -12,3 +14,5 @@ class Request:
 
     columns: dict[str, dict[str, pa.Array]] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    blank_line: int | None = None  # of a CSV file: the first line of only separators that has rows after it
+    moments: dict[str, Floats] = field(default_factory=dict)  # of a count table's numeric labels: see `Measures`

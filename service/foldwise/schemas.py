@@ -16,11 +16,14 @@ class Notice(TypedDict):
 
 
 class Balance(TypedDict):
-    """`optimal` is true only when it is proven that no partition has a lower `imbalance`."""
+    """`optimal` is true only when it is proven that no partition has a lower `imbalance`.
+
+    A single split with neither target shares nor labels has nothing to be balanced against, and no `imbalance`.
+    """
 
     size_spread: float
     size_cv: float
-    imbalance: float
+    imbalance: float | None
     lower_bound: float
     optimal: bool
 
@@ -53,6 +56,7 @@ class SplitDiagnostics(TypedDict):
     group: NotRequired[Any]
     groups: NotRequired[list[Any]]
     fold: NotRequired[Any]
+    name: NotRequired[str]
     repeat: NotRequired[int]
     inner: NotRequired[list["SplitDiagnostics"]]
     inner_balance: NotRequired[Balance]
@@ -110,11 +114,15 @@ class Split(TypedDict):
 
 
 class Groups(TypedDict):
-    """Each id as it was sent, and its fold. With several `keys`, each id is a list."""
+    """Each id as it was sent, and its fold. With several `keys`, each id is a list.
+
+    Of a nested result, `inner` has each id's inner fold for each split, or null where no such column describes them.
+    """
 
     ids: list[Any]
     folds: list[int | str | None]
     keys: NotRequired[list[str]]
+    inner: NotRequired[list[list[int | str | None] | None]]
 
 
 class FoldsAnswer(TypedDict):
@@ -134,11 +142,12 @@ class FoldsAnswer(TypedDict):
 
 
 class Violation(TypedDict):
-    """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples."""
+    """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples. `name` is the caller's."""
 
     kind: Literal["group_overlap", "row_overlap", "time_order", "duplicate_overlap", "empty_side"]
     split: int
     inner: NotRequired[int]
+    name: NotRequired[str]
     key: str | None
     n_groups: int
     n_test_rows: int

@@ -90,7 +90,7 @@ class Audit:
 
     def balance(self) -> dict[str, Any]:
         """That of the worst repeat."""
-        return max(self._balances, key=lambda balance: balance["imbalance"])
+        return max(self._balances, key=lambda balance: balance["imbalance"] or 0)
 
     def amounts(self, weights: Numbers) -> list[Any]:
         """Weights in the caller's unit: whole numbers where they are."""
@@ -118,6 +118,8 @@ class Audit:
             names = [[layout.names[cell] for cell in cells] for cells in layout.scheme.tested.tolist()]
             noun = "fold" if layout.group_cells is None else "group"
             columns |= {f"{noun}s": names} if layout.scheme.n_tested > 1 else {noun: [name for (name,) in names]}
+        if layout.name is not None:
+            columns["name"] = [shorten(layout.name)]
         if data.labels:
             columns |= {f"{side}_labels": self._side_labels(found) for side, found in sides if "loads" in found}
         if timeline := data.timeline:
@@ -166,12 +168,13 @@ class Audit:
         imbalance = float(np.sqrt(np.square(errors).mean())) if errors.size else 0.0
         imbalance = imbalance if imbalance > 1e-14 else 0.0
         bound = layout.lower_bound(imbalance) if layout.lower_bound else 0.0
+        has_targets = not lone or layout.shares is not None  # a lone split's own sizes are no target
         return {
             "size_spread": self.amounts(np.ptp(sizes, keepdims=True))[0],
             "size_cv": float(sizes.std() / max(sizes.mean(), 1e-300)),
-            "imbalance": imbalance,
+            "imbalance": imbalance if has_targets or self.data.labels else None,
             "lower_bound": bound,
-            "optimal": imbalance <= bound,
+            "optimal": has_targets and imbalance <= bound,
         }
 
     def _never_tested(self) -> dict[str, Any]:

@@ -1,42 +1,67 @@
 """A caller's splits as a Plan: from lists of row numbers, a `folds` column, or `split_N` columns."""
 
 import re
+from collections import Counter
+from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.arrays import first_rows, narrow
-from foldwise.dataset.columns import Column, brief, from_values, is_number, single
+from foldwise.dataset.columns import Column, brief, from_values, is_number, is_text, single
 from foldwise.dataset.ids import Ids, read_ids
 from foldwise.dataset.numbers import read_row_numbers
 from foldwise.dataset.read import column_of, columns_of
 from foldwise.errors import InvalidRequestError, nearest, quote, some
 from foldwise.limits import IN_PROCESS, Limits
+from foldwise.names import SplitNumber, is_fold_column, loosely, split_number
 from foldwise.options import VerifyOptions
 from foldwise.plan import ROLES, TEST, TRAIN, TWO_SIDES, VALIDATION, Combinations, Given, Layout, Plan
 from foldwise.request import Request
-
-SPLIT_COLUMN = re.compile(r"split_([0-9]{1,9})(?:_inner_([0-9]{1,9}))?")
 
 _PARTS = {
     **dict.fromkeys(["train", "training"], TRAIN),
     **dict.fromkeys(["validation", "validate", "valid", "val", "dev", "eval"], VALIDATION),
     **dict.fromkeys(["test", "testing", "holdout"], TEST),
 }
+_YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
+_FLAG_NAME = re.compile(rf"(?:is_?|in_)?({'|'.join(_PARTS)})(?:_set|_flag|_mask)?")
+_ALWAYS_TRAINS = "-1"  # as in scikit-learn's PredefinedSplit
 
 
 def read_plan(request: Request, options: VerifyOptions, n_rows: int, limits: Limits) -> Plan:
+    """Every split that the request holds: none is passed over because another way of giving them is there too."""
     folds, columns = column_of(request, "folds"), columns_of(request, "splits")
-    if (options.splits is not None) + (folds is not None) + bool(columns) != 1:
+    if options.splits is not None and not (folds or columns):
+        return _from_lists(options.splits, n_rows, limits)
+    check_size(len(columns), n_rows, limits)
+    of_sides = _from_split_columns([column for column in columns if not is_fold_column(column.name)])
+    if options.splits is not None or not (folds or of_sides.layouts):
         detail = (
             "Send the splits in exactly one way: as `splits`, as a `folds` column, or as a table's `split_N` columns."
         )
         raise InvalidRequestError("invalid_splits", "splits", detail)
-    if options.splits is not None:
-        return _from_lists(options.splits, n_rows, limits)
-    check_size(len(columns), n_rows, limits)
-    return _from_split_columns(columns) if folds is None else _from_folds(folds, limits)
+    if folds and not of_sides.layouts:
+        return _from_folds(folds, n_rows, limits)
+    of_folds = [column for column in columns if is_fold_column(column.name)] + ([folds] if folds else [])
+    others = {column.name: _from_folds(column, n_rows, limits) for column in of_folds}
+    check_size(len(columns) + sum(map(len, others.values())), n_rows, limits)
+    return _together(of_sides, others) if others else of_sides
+
+
+def _together(first: Plan, others: dict[str, Plan]) -> Plan:
+    """The splits of the first plan, and those that it lacks of the others, which go by the names of their columns."""
+    layouts, seen = list(first.layouts), {sha256(split.roles.tobytes()).digest() for split in first}
+    for source, plan in others.items():
+        for number, split in enumerate(plan):
+            if (mark := sha256(split.roles.tobytes()).digest()) not in seen:
+                seen.add(mark)
+                name = source if len(plan) == 1 else f"{source} {split.name or number}"
+                layouts.append(Layout(split.roles, Given(split.sides), name=name))
+    return Plan(layouts, first.inner and first.inner + [None] * (len(layouts) - len(first)))
 
 
 def plan_of_answer(table: pa.Table) -> Plan:
@@ -45,7 +70,7 @@ def plan_of_answer(table: pa.Table) -> Plan:
     folds = columns.pop("fold", None)
     if folds is None:
         return _from_split_columns(list(columns.values()))
-    plan = _from_folds(folds, IN_PROCESS)
+    plan = _from_folds(folds, len(table), IN_PROCESS)
     plan.inner = _from_split_columns(list(columns.values())).inner if columns else []
     return plan
 
@@ -100,12 +125,14 @@ def _listed(split: dict[str, Any], n_rows: int, where: str) -> Layout:
     return Layout(roles, Given(sides))
 
 
-def _from_folds(column: Column, limits: Limits) -> Plan:
-    """Part names make one split; any other values make a k-fold."""
+def _from_folds(column: Column, n_rows: int, limits: Limits) -> Plan:
+    """Part names make one split, and so does a flag; any other values make a k-fold."""
     ids = read_ids(column, normalize=True)
     texts = ids.texts.to_pylist() if ids.count <= len(_PARTS) else [""]
     if texts and all(text in _PARTS for text in texts):
         return Plan([_by_name(ids, is_column=True)])
+    if flagged := _by_flag(ids, texts):
+        return Plan([flagged])
     if {_PARTS.get(text) for text in texts} >= {TRAIN, TEST}:
         unknown = some([text for text in texts if text not in _PARTS])
         detail = (
@@ -118,30 +145,68 @@ def _from_folds(column: Column, limits: Limits) -> Plan:
         column.refuse_rows("missing_folds", ids.codes == ids.count, "no fold", remedy, show=False)
     limits.check("max_splits", ids.count, "folds", "Check that `folds` is the right column.", "folds")
     names = brief(ids.values(first_rows(ids.codes, ids.count)))
-    return Plan([Layout(narrow(ids.codes, ids.count), Combinations(ids.count), names=names)])
+    k_fold = Plan([Layout(narrow(ids.codes, ids.count), Combinations(ids.count), names=names)])
+    never_tested = ids.texts.index(_ALWAYS_TRAINS).as_py()
+    if never_tested < 0 or ids.count == 1:
+        return k_fold
+    check_size(ids.count, n_rows, limits)
+    tested = [fold for fold in range(ids.count) if fold != never_tested]
+    return Plan([Layout(k_fold[fold].roles, Given(TWO_SIDES), name=str(names[fold])) for fold in tested])
+
+
+def _by_flag(ids: Ids, texts: list[str]) -> Layout | None:
+    """True marks the test rows, unless the column's name says train. 0 and 1 are a flag only under a flag's name."""
+    name = loosely(ids.name)
+    yes, no = ({*_YES, "1"}, {*_NO, "0"}) if _FLAG_NAME.fullmatch(name) else (_YES, _NO)
+    if not texts or not set(texts) <= yes | no:
+        return None
+    marks_train = "train" in name and "test" not in name
+    roles = [TRAIN if (text in yes) == marks_train else TEST for text in texts]
+    return Layout(np.array([*roles, 0], np.int8).take(ids.codes), Given(TWO_SIDES, is_column=True))
 
 
 def _from_split_columns(columns: list[Column]) -> Plan:
-    layouts: dict[tuple[int, int], Layout] = {}
+    outer: list[tuple[float, Layout]] = []
+    inner: list[tuple[SplitNumber, Layout]] = []
     for column in columns:
-        match = SPLIT_COLUMN.fullmatch(column.name)
-        assert match
-        ids = read_ids(column, normalize=True)
-        unknown = np.array([text not in _PARTS for text in ids.texts.to_pylist()] + [False])
-        if unknown.any():
-            remedy = "Each cell must be train, validation, test or empty."
-            column.refuse_rows("invalid_splits", unknown[ids.codes], "a value that is no side", remedy)
-        layouts[int(match[1]), int(match[2] or -1)] = _by_name(ids)
-    inner: dict[int, list[Layout]] = {}
-    for (number, nested), layout in sorted(layouts.items()):
-        if (number, -1) not in layouts:
-            detail = f"The table has split_{number}_inner_{nested} but no split_{number}. Send that column too."
+        number = split_number(column.name)
+        if (layout := _of_sides(column, required=number is not None)) is None:
+            continue
+        if number is None or number.inner is None:
+            outer.append((np.inf if number is None else number.outer, layout))
+        else:
+            inner.append((number, layout))
+    outer.sort(key=lambda numbered: numbered[0])
+    counts = Counter(number for number, _ in outer)
+    nested: dict[float, list[Layout]] = {}
+    for number, layout in sorted(inner, key=lambda numbered: numbered[0]):
+        if counts[number.outer] != 1:
+            detail = (
+                f"The table has {quote(layout.name)}, but {counts[number.outer]} columns for split_{number.outer}. "
+                "It needs exactly one, to be checked against."
+            )
             raise InvalidRequestError("invalid_splits", "splits", detail)
-        inner.setdefault(number, []).append(layout)
-    plan = Plan([outer for outer, *_ in inner.values()])
-    if len(layouts) > len(inner):
-        plan.inner = [Plan(nested) if nested else None for _, *nested in inner.values()]
+        nested.setdefault(number.outer, []).append(layout)
+    plan = Plan([layout for _, layout in outer])
+    if nested:
+        plan.inner = [Plan(nested[number]) if number in nested else None for number, _ in outer]
     return plan
+
+
+def _of_sides(column: Column, *, required: bool) -> Layout | None:
+    """A column whose name only begins like a split's is one if it names a side."""
+    if not required and not (is_text(column.values) and _names_a_side(column.distinct().values)):
+        return None
+    ids = read_ids(column, normalize=True)
+    unknown = np.array([text not in _PARTS for text in ids.texts.to_pylist()], bool)
+    if unknown.any():
+        remedy = "Each cell must be train, validation, test or empty."
+        column.refuse_rows("invalid_splits", np.append(unknown, False)[ids.codes], "a value that is no side", remedy)
+    return replace(_by_name(ids), name=column.name)
+
+
+def _names_a_side(texts: pa.Array) -> bool:
+    return bool(pc.any(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), pa.array(list(_PARTS)))).as_py())
 
 
 def _by_name(ids: Ids, *, is_column: bool = False) -> Layout:

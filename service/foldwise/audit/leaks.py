@@ -1,9 +1,9 @@
 """Finding leaks in splits, from their rows alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,12 @@ import numpy as np
 from foldwise.arrays import Ints, Mask, Numbers, run_starts
 from foldwise.dataset.duplicates import duplicate_sets
 from foldwise.dataset.groups import Grouping
+from foldwise.dataset.id_space import Pool, cover
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
 from foldwise.options import TimeCheck
-from foldwise.plan import ROLES, TRAIN, Plan, Split, has_role
+from foldwise.plan import ROLES, TRAIN, Combinations, Plan, Split, has_role
 
 
 class Leak(NamedTuple):
@@ -74,20 +75,36 @@ class Inspector:
     def _linked(self) -> Grouping | None:
         return duplicate_sets(self.data.links, None, self.data.n_rows) if self.data.links else None
 
+    @cached_property
+    def _pools(self) -> list[Pool]:
+        return cover(self.data.keys, self.data.arrangement.pools)
+
     def suspects(self, plan: Plan, rule: TimeRule) -> Iterator[int]:
         """The splits that could leak. In a k-fold, only a fold that shares a group with another can."""
-        layout = plan.layouts[0]
-        if not layout.tiles or rule.mode != "none" or len(plan) == 1:
-            yield from range(len(plan))
-            return
-        suspect = np.zeros(len(plan), bool)
-        for grouping in (*self.data.keys, self.data.duplicate_sets):
-            if grouping:
-                one_cell = np.empty(grouping.count, layout.cells.dtype)
-                one_cell[grouping.codes] = layout.cells
-                strays = np.flatnonzero(one_cell.take(grouping.codes) != layout.cells)
-                suspect[layout.cells[strays]] = suspect[one_cell[grouping.codes[strays]]] = True
-        yield from np.flatnonzero(suspect).tolist()
+        start = 0
+        for layout in plan.layouts:
+            scheme = layout.scheme
+            numbers = np.arange(scheme.n_splits)
+            if layout.tiles and isinstance(scheme, Combinations) and rule.mode == "none" and scheme.n_cells > 1:
+                suspect = self._cells_that_share(layout.cells, scheme.n_cells)
+                numbers = np.flatnonzero(suspect[scheme.tested].any(axis=1)) if suspect.any() else numbers[:0]
+            yield from (start + numbers).tolist()
+            start += scheme.n_splits
+
+    def _cells_that_share(self, cells: Ints, n_cells: int) -> Mask:
+        sets = self.data.duplicate_sets
+        suspect = np.zeros(n_cells, bool)
+        for pool in [*self._pools, Pool.of_one(0, sets)] if sets else self._pools:
+            one_cell = np.empty(pool.count, cells.dtype)
+            for codes in pool.codes:
+                one_cell[codes] = cells
+            for codes in pool.codes:
+                strays = np.flatnonzero(one_cell.take(codes) != cells)
+                suspect[cells[strays]] = suspect[one_cell[codes[strays]]] = True
+        return suspect
+
+    def first_leak(self, plan: Plan, rule: TimeRule) -> Leak | None:
+        return next((leak for number in self.suspects(plan, rule) for leak in self.leaks(plan[number], rule)), None)
 
     def leaks(self, split: Split, rule: TimeRule, outer: Split | None = None) -> Iterator[Leak]:
         sides = [split.rows(side) for side in split.sides]
@@ -100,7 +117,11 @@ class Inspector:
             yield Leak("row_overlap", None, twice, twice)
         if outer is not None and len(strays := np.flatnonzero((split.roles != 0) & ~has_role(outer.roles, TRAIN))):
             yield Leak("row_overlap", "inner", strays, strays)
-        found = [Leak("group_overlap", key.name, *_shared(key, sides), key) for key in self.data.keys]
+        found = []
+        for pool in self._pools:
+            for position, codes in zip(pool.positions, pool.codes, strict=True):
+                key = self.data.keys[position]
+                found.append(Leak("group_overlap", key.name, *_met([codes], pool.codes, pool.count, sides), key))
         once = [np.setdiff1d(rows, twice) for rows in sides] if len(twice) else sides  # a row is not its own duplicate
         if self._linked:
             found.append(Leak("duplicate_overlap", "links", *_shared(self._linked, once)))
@@ -149,17 +170,22 @@ class Inspector:
 
 def _shared(grouping: Grouping, sides: list[Ints]) -> tuple[Ints, Ints]:
     """The rows whose group is also on an earlier side, and the rows whose group is also on a later one."""
-    codes = [grouping.codes.take(rows) for rows in sides]
+    return _met([grouping.codes], [grouping.codes], grouping.count, sides)
 
-    def met_before(order: slice) -> Ints:
-        seen, found = np.zeros(grouping.count, bool), []
-        for previous, rows, groups in zip(codes[order], sides[order][1:], codes[order][1:], strict=False):
-            seen[previous] = True
-            found.append(rows[seen.take(groups)])
+
+def _met(held_out: Sequence[Ints], trained: Sequence[Ints], count: int, sides: list[Ints]) -> tuple[Ints, Ints]:
+    """The same, where a later side's ids stand in the columns `held_out` and an earlier side's in `trained`."""
+
+    def met_before(ordered: list[Ints], marked: Sequence[Ints], sought: Sequence[Ints]) -> Ints:
+        seen, found = np.zeros(count, bool), []
+        for previous, rows in pairwise(ordered):
+            for codes in marked:
+                seen[codes.take(previous)] = True
+            found += [rows[seen.take(codes.take(rows))] for codes in sought]
         return _union(found)
 
-    exposed = met_before(slice(None))
-    return exposed, met_before(slice(None, None, -1)) if len(exposed) else exposed
+    exposed = met_before(sides, trained, held_out)
+    return exposed, met_before(sides[::-1], held_out, trained) if len(exposed) else exposed
 
 
 def _bridged(closes: Numbers, tested: Numbers, trained: Numbers, n_blocks: int) -> Numbers:

@@ -57,9 +57,7 @@ def compare(first: Model, second: Model, options: ScoreOptions) -> dict[str, Any
     found["mean_difference"] = sample.mean
     found["group_mean_difference"] = float(by_group.mean())
     if len(by_group) > 1:
-        # Models that err on the very same rows are taken for one model. Two that never err may well differ.
-        is_same_model = not differences.any() and np.ptp(firsts) > 0
-        found["ci"] = [0.0, 0.0] if is_same_model else difference_interval(sample, first.scale, second.scale, options)
+        found["ci"] = difference_interval(sample, first.scale, second.scale, options)
         found |= paired_tests(by_group)
     return found | {"n_rows": len(differences), "n_groups": len(by_group)}
 

@@ -19,13 +19,18 @@ def find_violations(inspector: Inspector, plan: Plan, rule: TimeRule, inner_rule
     for number in inspector.suspects(plan, rule):
         split = plan[number]
         for leak in inspector.leaks(split, rule):
-            yield _describe(inspector.data, leak, split, {"split": number})
+            yield _describe(inspector.data, leak, split, {"split": number}, _title(split, number))
         for position, inner in enumerate(split.inner_splits()):
             for leak in inspector.leaks(inner, inner_rule, split):
-                yield _describe(inspector.data, leak, inner, {"split": number, "inner": position})
+                title = _title(inner, position) if inner.name else f"{_title(split, number)}, inner split {position}"
+                yield _describe(inspector.data, leak, inner, {"split": number, "inner": position}, title)
 
 
-def _describe(data: Dataset, leak: Leak, split: Split, place: dict[str, int]) -> dict[str, Any]:
+def _title(split: Split, number: int) -> str:
+    return f"split {quote(split.name) if split.name else number}"
+
+
+def _describe(data: Dataset, leak: Leak, split: Split, place: dict[str, int], title: str) -> dict[str, Any]:
     held_out = has_role(split.roles, TEST | VALIDATION)
     grouping = leak.grouping or (data.groups if data.keys else None)
     n_groups, names = 0, []
@@ -54,8 +59,9 @@ def _describe(data: Dataset, leak: Leak, split: Split, place: dict[str, int]) ->
     label = next((label for label in data.labels if isinstance(label, Classes)), None)
     if label and len(leak.exposed):
         violation["class_shares"] = _class_shares(label, leak, held_out)
-    where = f"split {place['split']}" + (f", inner split {place['inner']}" if "inner" in place else "")
-    return violation | {"message": f"In {where}, {_sentence(leak, n_groups, names)}"}
+    if split.name:
+        violation["name"] = shorten(split.name)
+    return violation | {"message": f"In {title}, {_sentence(leak, n_groups, names)}"}
 
 
 def _class_shares(label: Classes, leak: Leak, held_out: Any) -> dict[str, float]:

@@ -26,14 +26,21 @@ def about_ids(keys: tuple[Grouping, ...]) -> Warnings:
             rows = np.flatnonzero(key.codes == code)
             spellings.append(brief(key.values(rows[np.sort(np.unique(key.spellings[rows], return_index=True)[1])[:5]])))
         message = (
-            f"{len(key.merged):,} ids of {quote(key.name)} have spellings that differ only in case, spacing or Unicode "
-            f'form, such as {some(spellings[0])}. Each is one group; `"id_match": "exact"` keeps spellings apart.'
+            f"{len(key.merged):,} ids of {quote(key.name)} have spellings that differ only in case, spacing, padding "
+            f'or Unicode form, such as {some(spellings[0])}. Each is one group; `"id_match": "exact"` keeps them apart.'
         )
         yield warning("ids_merged", message, key=shorten(key.name), n_groups=len(key.merged), groups=spellings)
 
 
 def about_data(data: Dataset) -> Warnings:
     yield from about_ids(data.keys)
+    if data.keys and data.weights is None and all(lot.count == data.n_rows * len(lot.codes) for lot in data.lots):
+        name = shorten(data.units.name)
+        message = (
+            f"Every row has an id of its own in {quote(name)}, so no rows are kept together and no id can be on two "
+            "sides. If these are row numbers or file names, send the patient, user or site that they belong to."
+        )
+        yield warning("unique_groups", message, key=name)
     for label in data.labels:
         name = shorten(label.name)
         if n_missing := label.n_missing:

@@ -39,8 +39,11 @@ def from_values(values: Sequence[Any]) -> pa.Array:
             return pa.array(values, pa.float64())  # raises if an integer would be rounded
         if len(kinds) < 2 and not kinds & {list, tuple, dict}:
             return single(pa.array(values, _PLAIN.get(next(iter(kinds), None))))  # type: ignore[arg-type]
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError, UnicodeEncodeError):
         pass
+    values = [spell(value) if isinstance(value, str | bytes) else value for value in values]
+    if kinds == {str}:
+        return pa.array(values, pa.large_string())
     texts = [None if value is None else to_json(value, fallback=str) for value in values]
     return pa.ExtensionArray.from_storage(MIXED, pa.array(texts, pa.string()))
 
@@ -71,13 +74,32 @@ def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         column = column.cast(pa.large_binary())
     elif pa.types.is_float16(column.type):
         column = column.cast(pa.float32())
+    elif pa.types.is_decimal(column.type) and column.type.bit_width < 128:
+        column = column.cast(pa.decimal128(column.type.precision, column.type.scale))
+    elif isinstance(column.type, pa.FixedShapeTensorType):
+        return single(column.cast(column.type.storage_type))
+    elif isinstance(column.type, pa.ListViewType | pa.LargeListViewType):
+        return _list_of_views(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
     elif pa.types.is_run_end_encoded(column.type):
         return single(pc.run_end_decode(column))
     elif pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
         column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    if pa.types.is_dictionary(column.type):  # the chunks together may have more values than a narrow index can count
+        column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
+    return column.combine_chunks()
+
+
+def _list_of_views(views: pa.Array) -> pa.Array:
+    ends = np.append(0, np.cumsum(pc.fill_null(pc.list_value_length(views), 0).to_numpy(), dtype=np.int64))
+    return pa.LargeListArray.from_arrays(ends, views.flatten(), mask=views.is_null())
+
+
+def is_bytes(column: pa.Array) -> bool:
+    return column.type in (pa.binary(), pa.large_binary()) or type(column.type) is pa.FixedSizeBinaryType
 
 
 def is_text(column: pa.Array) -> bool:
@@ -95,8 +117,8 @@ def is_list(column: pa.Array) -> bool:
 def as_text(column: pa.Array) -> pa.Array:
     if column.type == MIXED:
         return pa.array([None if value is None else str(value) for value in to_values(column)], pa.large_string())
-    if column.type in (pa.binary(), pa.large_binary()) or type(column.type) in (pa.FixedSizeBinaryType, pa.UuidType):
-        return pa.array([_spell(value) for value in column.to_pylist()], pa.large_string())
+    if is_bytes(column) or isinstance(column.type, pa.UuidType):
+        return pa.array([None if value is None else spell(value) for value in column.to_pylist()], pa.large_string())
     if isinstance(column.type, pa.BaseExtensionType):
         return as_text(single(column.storage))
     if pa.types.is_decimal(column.type):  # without the zeros that the type's scale adds
@@ -108,10 +130,11 @@ def as_text(column: pa.Array) -> pa.Array:
     return column if is_text(column) else column.cast(pa.string())
 
 
-def _spell(value: object) -> str | None:
+def spell(value: object) -> str:
+    """A value as valid text. Bytes that are not UTF-8, and lone surrogates, are escaped."""
     if isinstance(value, bytes):
         return value.replace(b"\\", b"\\\\").decode("utf-8", "backslashreplace")
-    return None if value is None else str(value)
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def mask_of(flags: pa.Array) -> Mask:

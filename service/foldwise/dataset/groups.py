@@ -1,6 +1,6 @@
 """Groupings of rows: by one key, by several keys as one id, or by whatever links rows together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from foldwise.dataset.columns import brief, in_name_order
 from foldwise.dataset.ids import Ids
 
 Edges = tuple[Ints, Ints]
+RowOrder = Callable[[Ints], Ints]  # puts rows in an order that follows from their values
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +29,14 @@ class Grouping:
         return cls("rows", np.arange(n_rows), n_rows)
 
     @classmethod
-    def of_ids(cls, ids: Sequence[Ids], *, separate: bool) -> "Grouping":
+    def of_ids(cls, ids: Sequence[Ids], separate: RowOrder | None) -> "Grouping":
         """One group per combination of ids. With `separate`, a row that lacks an id is a group of its own."""
         parts = [(key.codes, key.count + key.has_missing) for key in in_name_order(ids)]
         if separate and any(key.has_missing for key in ids):
-            lacking = np.logical_or.reduce([key.codes == key.count for key in ids])
-            parts.append((np.cumsum(lacking) * lacking, len(lacking) + 1))
+            lacking = np.flatnonzero(np.logical_or.reduce([key.codes == key.count for key in ids]))
+            own = np.zeros(len(ids[0].codes), np.intp)
+            own[separate(lacking)] = np.arange(1, len(lacking) + 1)
+            parts.append((own, len(lacking) + 1))
         return cls(" + ".join(key.name for key in ids), *combine(parts), tuple(ids))
 
     @cached_property
@@ -64,6 +67,11 @@ class Grouping:
             return Grouping(self.name, ids[0].codes, ids[0].count + ids[0].has_missing, ids)
         codes, used = renumber(self.codes.take(rows), self.count)
         return Grouping(self.name, codes, len(used), ids)
+
+    def ordered_by(self, rows: Ints) -> "Grouping":
+        """The same groups, numbered in the order in which they first come among all the `rows`."""
+        numbers, _ = renumber(first_rows(self.codes.take(rows), self.count), len(rows))
+        return replace(self, codes=numbers.take(self.codes))
 
     def joined(self, edges: Sequence[Edges]) -> "Grouping":
         """Merge the groups of each pair of rows."""

@@ -5,15 +5,17 @@ That order is the numeric one for whole numbers, so they need not be turned into
 
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Ints, Mask, renumber
-from foldwise.dataset.columns import MIXED, Column, as_text, mask_of, to_values
+from foldwise.arrays import Ints, Mask, first_rows, renumber
+from foldwise.dataset.columns import MIXED, Column, as_text, is_bytes, mask_of, to_values
+from foldwise.dataset.spellings import are_all_values, may_be_respelled, respell, stem_of
 from foldwise.dataset.texts import byte_order, holds_any
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
@@ -34,6 +36,7 @@ class Ids:
     normalized: bool
     has_missing: bool = False
     merged: tuple[int, ...] = ()  # codes that several different ids were folded into
+    respelled: bool = False  # whether some id has several of the texts that are hashed
 
     @property
     def count(self) -> int:
@@ -41,8 +44,33 @@ class Ids:
 
     @property
     def texts(self) -> pa.Array:
-        """The text by which each code's id is compared."""
+        """Each code's id as it is hashed and shown."""
         return self.canonical.cast(pa.large_string())
+
+    @cached_property
+    def stems(self) -> set[str]:
+        """What stands before a number whose zeros are padding."""
+        if not self.normalized or is_bytes(self.sent):
+            return set()
+        return {"", stem_of(self.texts)}
+
+    def comparable(self, stems: set[str]) -> pa.Array:
+        """Each code's id as it is compared with those of another column."""
+        if is_bytes(self.sent):
+            rows = first_rows(self.codes, self.count + 1)[: self.count]
+            return as_text(self.sent.take(self.spellings[rows]))
+        return self.texts if pa.types.is_integer(self.canonical.type) else respell(self.texts, stems)
+
+    def find(self, values: pa.Array) -> Ints:
+        """The code of each of `values`: `count` for a missing one, and one more for one that is not among these ids."""
+        if is_bytes(self.sent):
+            values = as_text(values)
+            places = pc.index_in(values.cast(pa.large_string()), value_set=self.comparable(set()))
+            return np.where(mask_of(values.is_null()), self.count, pc.fill_null(places, self.count + 1).to_numpy())
+        others = read_ids(Column("pinned", "pinned", values), normalize=self.normalized)
+        stems = self.stems | others.stems
+        places = pc.index_in(others.comparable(stems), value_set=self.comparable(stems))
+        return np.asarray(np.append(pc.fill_null(places, self.count + 1).to_numpy(), self.count)[others.codes])
 
     def values(self, rows: Ints) -> list[Any]:
         return to_values(self.sent.take(self.spellings[rows]))
@@ -52,13 +80,12 @@ class Ids:
         spellings = codes if self.spellings is self.codes else self.spellings.take(rows)
         named = used[used < self.count]
         sent = self.sent.take(used) if self.spellings is self.codes else self.sent
-        return Ids(
-            self.name, codes, self.canonical.take(named), spellings, sent, self.normalized, len(named) < len(used)
-        )
+        canonical, has_missing = self.canonical.take(named), len(named) < len(used)
+        return Ids(self.name, codes, canonical, spellings, sent, self.normalized, has_missing, (), self.respelled)
 
 
 def read_ids(column: Column, *, normalize: bool) -> Ids:
-    """With `normalize`, ids that differ only in case, surrounding space or Unicode form get one code."""
+    """With `normalize`, ids that differ only in case, surrounding space, Unicode form or padding get one code."""
     if (
         column.positions is None
         and (span := _natural_span(column.values))
@@ -75,19 +102,46 @@ def read_ids(column: Column, *, normalize: bool) -> Ids:
     if _natural_span(column.values):
         distinct, ranks = np.unique(column.values.to_numpy(), return_inverse=True)
         return Ids(column.name, column.spread(ranks), pa.array(distinct), column.positions, column.values, normalize)
-    exact = _plain_numbers(column, _spell(column))
+    spelled = _spell(column)
+    exact = _plain_numbers(column, spelled)
     texts = exact
     if normalize and not (folded := _fold(exact)).equals(exact):
         texts = _plain_numbers(column, folded)
     ranks, canonical = _rank(texts)
+    n_hashed = len(canonical)
     merged: tuple[int, ...] = ()
-    if texts is not exact and len(canonical) < len(texts):
-        _, first = np.unique(exact.dictionary_encode("encode").indices.to_numpy(), return_index=True)
-        merged = tuple(np.flatnonzero(np.bincount(ranks[first])[: len(canonical)] > 1).tolist())
+    if is_bytes(column.values):
+        ranks, canonical = _by_bytes(spelled, texts, ranks, canonical)
+    else:
+        if may_be_respelled(canonical):
+            ranks, canonical = _by_value(ranks, canonical, normalize)
+        if normalize and len(canonical) < len(texts) and (texts is not exact or len(canonical) < n_hashed):
+            _, first = np.unique(exact.dictionary_encode("encode").indices.to_numpy(), return_index=True)
+            merged = tuple(np.flatnonzero(np.bincount(ranks[first])[: len(canonical)] > 1).tolist())
+    ids = Ids(column.name, column.spread(ranks), canonical, column.positions, column.values, normalize)
     has_missing = bool((ranks == len(canonical)).any())
-    return Ids(
-        column.name, column.spread(ranks), canonical, column.positions, column.values, normalize, has_missing, merged
-    )
+    return replace(ids, has_missing=has_missing, merged=merged, respelled=len(canonical) < n_hashed)
+
+
+def _by_bytes(spelled: pa.Array, texts: pa.Array, ranks: Ints, canonical: pa.Array) -> tuple[Ints, pa.Array]:
+    """Bytes have no case and no spaces, so those that only their texts made equal or blank are parted again."""
+    marked = pc.replace_substring_regex(spelled, r"(?s)^(.)", r"b\1")
+    parted, distinct = _rank(marked)
+    if len(distinct) == len(canonical):
+        return ranks, canonical
+    return parted, texts.take(first_rows(parted, len(distinct) + 1)[: len(distinct)])
+
+
+def _by_value(ranks: Ints, canonical: pa.Array, normalize: bool) -> tuple[Ints, pa.Array]:
+    """One code for all the texts of a number or an instant. Each keeps its shortest text."""
+    stem = stem_of(canonical)
+    compared = respell(canonical, {"", stem} if normalize else ())
+    if compared.equals(canonical):
+        return ranks, canonical
+    places, distinct = _rank(compared)
+    if len(distinct) == len(canonical) and not are_all_values(compared, stem):
+        return ranks, canonical
+    return np.append(places, len(distinct)).take(ranks), canonical.take(first_rows(places, len(distinct)))
 
 
 def _natural_span(values: pa.Array) -> tuple[int, int] | None:

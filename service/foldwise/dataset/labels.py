@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Floats, Ints, Mask, count_reached, cumulate, renumber, run_starts, summable
+from foldwise.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Numbers,
+    count_reached,
+    cumulate,
+    random_keys,
+    renumber,
+    run_starts,
+    summable,
+)
 from foldwise.dataset.columns import (
     MIXED,
     Column,
@@ -27,7 +38,19 @@ from foldwise.errors import InvalidRequestError
 from foldwise.options import DatasetOptions
 
 _DRIFT_WEIGHT = 3.0  # of a fold's standardised mean, against the relative error of one bin
-_LEVELS = 2.0**20  # a numeric label is rounded to this many steps, so that its sums are exact
+LEVELS = 2.0**20  # a numeric label is rounded to this many steps, so that its sums are exact
+
+# Whole numbers are quantities when many of them, holding a good share of the rows, each occur in only one group.
+_FEWEST_LONE_VALUES, _LEAST_LONE_SHARE = 20, 0.25
+
+
+class Rows(NamedTuple):
+    """What a label's reading needs to know of the other columns."""
+
+    n_rows: int
+    counted: float  # the rows, or the units of weight, that they stand for
+    weights: Floats | None
+    holders: Ints | None  # each row's id in the finest key
 
 
 @dataclass(frozen=True)
@@ -58,6 +81,14 @@ class Classes:
     def strata(self, n_bins: int) -> Strata:
         return self.entries
 
+    def sort_key(self) -> Numbers:
+        """A value per row that is equal where the rows' classes are."""
+        if self.entries.rows is None:
+            return self.entries.codes
+        sums = np.zeros(self.n_rows, np.uint64)
+        np.add.at(sums, self.entries.rows, random_keys(self.entries.count).take(self.entries.codes))
+        return sums
+
     def take(self, rows: Ints, weights: Floats | None) -> "Classes":
         kept, owners = rows, None
         if self.entries.rows is not None:
@@ -71,11 +102,16 @@ class Classes:
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """A numeric label; NaN is a missing one."""
+    """A numeric label; NaN is a missing one.
+
+    A row's moment is its level times its weight, rounded so that sums are exact. No weights on fewer rows give the
+    same sums, so a table that was counted elsewhere may bring `moments` along.
+    """
 
     name: str
     values: Floats
     weights: Floats | None
+    moments: Floats | None = None
     kind = "numeric"
     _binned: dict[int, Strata] = field(default_factory=dict)
 
@@ -116,19 +152,34 @@ class Measures:
             self._binned[n_bins] = Strata(codes, count + bool(self.n_missing))
         return self._binned[n_bins]
 
+    def sort_key(self) -> Numbers:
+        return self.values
+
+    def levels(self) -> Floats:
+        """Each row's value in steps from the least; 0 where it is missing, or if all are the same."""
+        if len(self._distribution[0]) < 2:
+            return np.zeros(len(self.values))
+        levels = self._levels_of(self.filled)
+        return np.where(self.known, levels, 0.0) if self.n_missing else levels
+
+    def _levels_of(self, values: Floats) -> Floats:
+        distinct = self._distribution[0]
+        return np.asarray(np.rint((values - distinct[0]) / (distinct[-1] - distinct[0]) * LEVELS))
+
     def drift(self, groups: Ints, n_groups: int) -> Floats:
         """Each group's pull on the mean of its fold, in standard deviations."""
         distinct, below = self._distribution
         if len(distinct) < 2:
             return np.zeros(n_groups)
-        low, width, total = distinct[0], distinct[-1] - distinct[0], below[-1]
-        steps = np.rint((distinct - low) / width * _LEVELS)
+        steps, total = self._levels_of(distinct), below[-1]
         shares = np.diff(below) / total
         mean = (steps * shares).sum()
         deviation = np.sqrt((np.square(steps - mean) * shares).sum())
-        levels = np.rint((self.filled - low) / width * _LEVELS)
         weights = self.known_weights
-        amounts, unit = summable(levels if weights is None else np.abs(levels * weights))
+        amounts, unit = self.moments, 1.0
+        if amounts is None:
+            levels = self.levels()
+            amounts, unit = summable(levels if weights is None else levels * weights)
         excess = np.bincount(groups, amounts, n_groups) * unit - mean * np.bincount(groups, weights, n_groups)
         return np.asarray(excess * (_DRIFT_WEIGHT / (deviation * total)))
 
@@ -139,7 +190,8 @@ class Measures:
 Label = Classes | Measures
 
 
-def read_label(column: Column, options: DatasetOptions, weights: Floats | None, n_rows: int) -> Label:
+def read_label(column: Column, options: DatasetOptions, rows: Rows, moments: Floats | None) -> Label:
+    n_rows, weights = rows.n_rows, rows.weights
     column = _as_lists(column, options.label_separator)
     if is_list(column.values):
         if options.label_kind == "numeric":
@@ -147,19 +199,40 @@ def read_label(column: Column, options: DatasetOptions, weights: Floats | None, 
             raise InvalidRequestError("invalid_option", "label_kind", detail)
         return _read_multilabel(column, n_rows)
     if options.label_kind == "numeric":
-        return Measures(column.name, column.spread(read_floats(column, options.decimal)), weights)
+        return Measures(column.name, column.spread(read_floats(column, options.decimal)), weights, moments)
     if not is_number(column.values):
         column = column.distinct()
     if options.label_kind == "auto" and (numbers := try_numbers(column, options.decimal)) is not None:
-        if pa.types.is_floating(numbers.type) and pc.any(pc.less(pc.floor(numbers), numbers)).as_py():
-            values = read_floats(replace(column, values=numbers), None)
-            return Measures(column.name, column.spread(values), weights)
-        if is_text(column.values) and holds_any(column.values, b","):
-            column = replace(column, values=numbers)
-        return replace(_read_classes(column, n_rows), integers=True)
+        parsed = replace(column, values=numbers)
+        if not (pa.types.is_floating(numbers.type) and pc.any(pc.less(pc.floor(numbers), numbers)).as_py()):
+            marked = is_text(column.values) and holds_any(column.values, b",")
+            classes = replace(_read_classes(parsed if marked else column, n_rows), integers=True)
+            if not _are_quantities(classes, rows):
+                return classes
+        return Measures(column.name, column.spread(read_floats(parsed, None)), weights, moments)
     if options.label_kind == "auto":
         _refuse_stray_text(column, options.decimal)
     return _read_classes(column, n_rows)
+
+
+def _are_quantities(classes: Classes, rows: Rows) -> bool:
+    """Whether whole numbers recur too seldom to be classes. The commonest is left aside, as the 0 of claims is."""
+    codes, count = classes.entries.codes, classes.entries.count
+    n_known = count - classes.texts.null_count
+    if n_known < _FEWEST_LONE_VALUES:
+        return False
+    holders = np.arange(rows.n_rows) if rows.holders is None else rows.holders
+    one_holder = np.empty(count, holders.dtype)
+    one_holder[codes] = holders
+    lone = np.ones(count, bool)
+    lone[codes[one_holder.take(codes) != holders]] = False
+    lone, amounts = lone[:n_known], np.bincount(codes, rows.weights, count)[:n_known]
+    in_question = amounts.sum() - amounts.max()
+    if np.count_nonzero(lone) < _FEWEST_LONE_VALUES or amounts[lone].sum() <= _LEAST_LONE_SHARE * in_question:
+        return False
+    first, last = classes.texts[0].as_py(), classes.texts[n_known - 1].as_py()
+    numbered = first in ("0", "1") and last == str(int(first) + n_known - 1)
+    return not (numbered and rows.counted >= 2 * n_known)
 
 
 def _refuse_stray_text(column: Column, decimal: str | None) -> None:

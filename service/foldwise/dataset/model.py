@@ -1,8 +1,8 @@
 """The validated data that strategies and audits work on. Nothing here knows a wire format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,24 +10,51 @@ from foldwise.arrays import Floats, Ints
 from foldwise.balance.table import CountTable, Entries
 from foldwise.dataset.duplicates import Twins, duplicate_sets
 from foldwise.dataset.groups import Edges, Grouping
+from foldwise.dataset.id_space import Pool, cover
+from foldwise.dataset.keys import Arrangement
 from foldwise.dataset.labels import Label, Measures
 from foldwise.dataset.times import Timeline
+from foldwise.options import DatasetOptions
+
+
+class Outer(NamedTuple):
+    """The split whose training side some rows are."""
+
+    hash_seed: int | None = None  # if its folds were hashed
+    n_folds: int = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     n_rows: int
-    keys: tuple[Grouping, ...] = ()  # each must stay on one side
-    groupings: tuple[Grouping, ...] = ()  # what is dealt into folds: one, unless keys are crossed
-    linked: bool = False  # whether a group can hold several ids, or none
+    options: DatasetOptions
+    arrangement: Arrangement = field(default_factory=Arrangement)
+    wider: Arrangement | None = None  # if equal numbers in two keys are the same ids, where nothing says so
     links: Edges | None = None
     twins: Twins | None = None
     labels: tuple[Label, ...] = ()
     timeline: Timeline | None = None
     weights: Floats | None = None  # whole multiples of `weight_unit`, so that sums are exact
     weight_unit: float = 1.0
-    n_bins: int | None = None
+    outer: Outer | None = None
     _tables: dict[Any, CountTable] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> tuple[Grouping, ...]:
+        return self.arrangement.keys
+
+    @property
+    def groupings(self) -> tuple[Grouping, ...]:
+        return self.arrangement.groupings
+
+    @cached_property
+    def lots(self) -> list[Pool]:
+        """What is dealt at one time: the groups, or each pool of crossed keys."""
+        crossed = len(self.groupings) > 1
+        return cover(self.groupings or (self.units,), self.arrangement.pools if crossed else ())
+
+    def read_as(self, arrangement: Arrangement) -> "Dataset":
+        return replace(self, arrangement=arrangement, wider=None, _tables={})
 
     @property
     def groups(self) -> Grouping | None:
@@ -50,7 +77,7 @@ class Dataset:
         if not any(isinstance(label, Measures) for label in self.labels):
             return 0
         count = self.groups.count if self.groups else self.n_rows
-        return self.n_bins or min(max(int(count * smallest_share + 1e-9), 2), 10)
+        return self.options.n_bins or min(max(int(count * smallest_share + 1e-9), 2), 10)
 
     def n_classes(self, n_bins: int) -> int:
         return sum(label.strata(n_bins).count for label in self.labels)
@@ -70,6 +97,21 @@ class Dataset:
             self._tables[grouping, n_bins] = table
         return self._tables[grouping, n_bins]
 
+    def table_of(self, pool: Pool, n_bins: int | None) -> CountTable:
+        """The same for one of the `lots`. Each of its keys has columns of its own, so that each is balanced."""
+        if len(pool.codes) == 1:
+            return self.table(self.groupings[pool.positions[0]] if self.groupings else self.units, n_bins)
+        sizes = np.zeros(pool.count)
+        entries: list[Entries] = []
+        drifts = []
+        for codes in pool.codes:
+            sizes += np.bincount(codes, self.weights, pool.count)
+            entries.append((codes, np.zeros(self.n_rows, np.int8), self.weights, 1))
+            if n_bins is not None:
+                entries += self.entries(codes, n_bins)
+                drifts += [label.drift(codes, pool.count) for label in self.labels if isinstance(label, Measures)]
+        return CountTable.build(sizes, entries, drifts)
+
     def entries(self, codes: Ints, n_bins: int) -> list[Entries]:
         """For each label, the `codes` of its entries' rows, their classes and weights, and the number of classes."""
         entries = []
@@ -80,17 +122,18 @@ class Dataset:
             )
         return entries
 
-    def take(self, rows: Ints) -> "Dataset":
+    def take(self, rows: Ints, outer: Outer) -> "Dataset":
         """These rows, for nested splits. Groups stay as the whole data linked them."""
         weights = None if self.weights is None else self.weights.take(rows)
         groupings = tuple(grouping.take(rows) for grouping in self.groupings)
+        pools = tuple(lot.take(rows) for lot in self.lots if len(lot.codes) > 1)
         return Dataset(
             len(rows),
-            groupings=groupings,
-            linked=self.linked,
+            self.options,
+            Arrangement(groupings, groupings, pools, self.arrangement.linked),
             labels=tuple(label.take(rows, weights) for label in self.labels),
             timeline=self.timeline and self.timeline.take(rows, weights),
             weights=weights,
             weight_unit=self.weight_unit,
-            n_bins=self.n_bins,
+            outer=outer,
         )

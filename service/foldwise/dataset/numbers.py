@@ -9,6 +9,8 @@ from foldwise.dataset.columns import Column, as_text, is_list, is_number, mask_o
 from foldwise.dataset.texts import holds_any, is_tidy
 from foldwise.errors import InvalidRequestError, quote
 
+TRAILING_ZERO = r"\.\d\d0$"  # whatever writes 999 without a point does not write one and a half as 1.500
+
 _GAPS = " '’\u00a0\u202f"
 
 
@@ -63,11 +65,18 @@ def try_numbers(column: Column, decimal: str | None) -> pa.Array | None:
     return readings[0] if readings else None
 
 
-def refuse_thousands_points(column: Column) -> None:
-    """Beside decimal commas, `1.234` may be a thousand times what it seems."""
+def refuse_thousands_points(column: Column, *, evidence: str = "", unless_alike: bool = True) -> None:
+    """`1.234` may be a thousand times what it seems, which matters most beside a value with no point.
+
+    `evidence` matches a value that the column must hold for that reading to be an ordinary one.
+    """
     texts = trimmed(column)
+    if not holds_any(texts, b".") or _unreadable(texts.slice(0, 64), ",").any():
+        return
     marked = mask_of(pc.match_substring(texts, "."))
-    if marked.any() and not any(_unreadable(texts, point).any() for point in ",."):
+    if unless_alike and np.count_nonzero(marked) == len(texts) - texts.null_count:
+        return
+    if mask_of(pc.match_substring_regex(texts, evidence)).any() and not any(_unreadable(texts, p).any() for p in ",."):
         _refuse_ambiguous(column, marked)
 
 

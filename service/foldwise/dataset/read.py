@@ -5,21 +5,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import summable
+from foldwise.arrays import Ints, Numbers, summable
 from foldwise.dataset.columns import Column, from_values, in_name_order, is_list
-from foldwise.dataset.duplicates import Twins, duplicate_sets, find_twins
-from foldwise.dataset.groups import Edges, Grouping
-from foldwise.dataset.ids import Ids, read_ids
-from foldwise.dataset.labels import Measures, read_label
+from foldwise.dataset.duplicates import duplicate_sets, find_twins
+from foldwise.dataset.groups import Edges
+from foldwise.dataset.ids import Ids
+from foldwise.dataset.keys import Arrangement, arrange, read_key
+from foldwise.dataset.labels import Measures, Rows, read_label
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.numbers import read_matrix, read_row_numbers, read_weights
-from foldwise.dataset.times import read_timeline
+from foldwise.dataset.read_times import read_timeline
+from foldwise.dataset.row_order import by_values
+from foldwise.dataset.totals import refuse_total_row
 from foldwise.errors import InvalidRequestError, TooLargeError, quote
 from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Duplicates, Options
 from foldwise.request import Request
 
-_NEEDS = {"duplicates": "features", "time_format": "times", "timezone": "times", "end_times": "times"}
+_NEEDS = {"duplicates": "features", **dict.fromkeys(["time_format", "time_unit", "timezone", "end_times"], "times")}
 _MOST_KEYS = 100  # columns of groups, labels or scores
 _BYTES_PER_ROW, _BYTES_PER_VALUE = 24, 24  # low estimates: the worker's ceiling stops what they miss
 _BYTES_PER_SPLIT, _BYTES_PER_CLASS_CELL = 1000, 32
@@ -61,7 +64,7 @@ def count_rows(request: Request, declared: int | None, limits: Limits) -> int:
 
 def check_classes(data: Dataset, n_parts: int, limits: Limits) -> None:
     """Refuse a description of so many splits and classes that it would not fit."""
-    n_cells = n_parts * data.n_classes(data.n_bins or 10)
+    n_cells = n_parts * data.n_classes(data.options.n_bins or 10)
     remedy = 'Merge rare classes, ask for fewer splits, or set `label_kind` to "numeric" if the labels are quantities.'
     limits.check("max_class_cells", n_cells, "splits x classes", remedy, "labels")
     limits.reserve(n_parts * _BYTES_PER_SPLIT + n_cells * _BYTES_PER_CLASS_CELL)
@@ -83,60 +86,46 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
     for name, needs in _NEEDS.items():
         if (name in request.columns or getattr(options, name, None)) and needs not in request.columns:
             raise InvalidRequestError("missing_column", needs, f"`{name}` needs `{needs}`. Send that column too.")
-    keys = read_keys(request, options)
+    ids = read_keys(request, options)
     weights, unit = None, 1.0
     if column := column_of(request, "weights"):
         weights, unit = summable(read_weights(column, options.decimal))
+    holders = min(ids, key=lambda key: (-key.count, key.name.casefold())).codes if ids else None
+    rows = Rows(n_rows, n_rows if weights is None else float(weights.sum()), weights, holders)
     by_name = in_name_order(columns_of(request, "labels"))
-    labels = tuple(read_label(column, options, weights, n_rows) for column in by_name)
+    labels = tuple(read_label(column, options, rows, request.moments.get(column.name)) for column in by_name)
     if options.n_bins and labels and not any(isinstance(label, Measures) for label in labels):
         detail = '`n_bins` is set, but the labels are classes. Leave it out, or set `label_kind` to "numeric".'
         raise InvalidRequestError("invalid_option", "n_bins", detail)
     times = column_of(request, "times")
     timeline = read_timeline(times, column_of(request, "end_times"), options, weights) if times else None
     links = _read_links(options.links, n_rows)
-    twins = _read_twins(request, options, limits)
-    linked = links is not None or twins is not None
-    if linked and not keys:
-        groupings: tuple[Grouping, ...] = (duplicate_sets(links, twins, n_rows),)
+    features = _read_features(request, options, limits)
+    twins = None if features is None else find_twins(features, options.duplicates or Duplicates(), limits)
+    joins = [edges for edges in (links, ids and twins and twins.sets.edges()) if edges]
+    vectors = [] if features is None else list(features.T)
+
+    def order(rows: Ints) -> Ints:
+        timing = [timeline.starts, timeline.ends] if timeline else []
+        amounts = [] if weights is None else [weights]
+        return by_values([*(label.sort_key() for label in labels), *amounts, *vectors, *timing], rows)
+
+    if ids or (links is None and twins is None):
+        plain, wider = arrange(ids, joins, options, order)
     else:
-        groupings = group(keys, [edges for edges in (links, twins and twins.sets.edges()) if edges], options)
-    linked = linked or len(keys) > len(groupings)
-    return Dataset(n_rows, keys, groupings, linked, links, twins, labels, timeline, weights, unit, options.n_bins)
+        sets = duplicate_sets(links, twins, n_rows)
+        in_order = sets.ordered_by(by_values(vectors, np.arange(n_rows))) if vectors else sets
+        plain, wider = Arrangement(groupings=(in_order,), linked=True), None
+    return Dataset(n_rows, options, plain, wider, links, twins, labels, timeline, weights, unit)
 
 
-def read_keys(request: Request, options: Options) -> tuple[Grouping, ...]:
-    """The groupings that must each stay on one side, in the order of their names."""
-    ids = [_read_key(column, options) for column in columns_of(request, "groups")]
-    separate = options.missing_groups == "separate"
-    if ids and options.combine_groups == "composite":
-        return (Grouping.of_ids(ids, separate=separate),)
-    return tuple(Grouping.of_ids([key], separate=separate) for key in in_name_order(ids))
-
-
-def group(keys: tuple[Grouping, ...], joins: list[Edges], options: Options) -> tuple[Grouping, ...]:
-    """The groupings that are dealt into folds, given the keys and the pairs of rows that belong together."""
-    if options.combine_groups == "crossed" and len(keys) > 1:
-        if joins:
-            detail = "Crossed keys are each split on their own, so linked rows could be parted. Use `linked` keys."
-            raise InvalidRequestError("option_not_supported", "combine_groups", detail)
-        return keys
-    if len(keys) < 2:
-        return tuple(key.joined(joins) for key in keys)
-    ids = tuple(key.ids[0] for key in keys)
-    base, others = keys[0], keys[1:]
-    if ids[0].has_missing:  # the other keys then fix the order of the groups, which row order must not
-        base, others = Grouping.of_ids(ids, separate=options.missing_groups == "separate"), keys
-    linked = base.joined([*(key.edges() for key in others), *joins])
-    return (Grouping(" + ".join(key.name for key in keys), linked.codes, linked.count, ids),)
-
-
-def _read_key(column: Column, options: Options) -> Ids:
-    ids = read_ids(column, normalize=options.id_match != "exact")
-    if ids.has_missing and options.missing_groups == "refuse":
-        remedy = 'Fill them in, or set `missing_groups` to "together" (one group) or "separate" (a group per row).'
-        column.refuse_rows("missing_groups", ids.codes == ids.count, "no id", remedy, show=False)
-    return ids
+def read_keys(request: Request, options: Options) -> list[Ids]:
+    if options.header is not None:  # the CSV reader takes it out
+        raise InvalidRequestError("invalid_option", "header", "`header` is only for CSV files. Leave it out.")
+    keys = columns_of(request, "groups")
+    others = (column for field in request.columns.keys() - {"groups"} for column in columns_of(request, field))
+    refuse_total_row(keys, others, options.decimal)
+    return [read_key(column, options) for column in keys]
 
 
 def _read_links(links: Any, n_rows: int) -> Edges | None:
@@ -152,9 +141,9 @@ def _read_links(links: Any, n_rows: int) -> Edges | None:
     return rows[:, 0], rows[:, 1]
 
 
-def _read_twins(request: Request, options: DatasetOptions, limits: Limits) -> Twins | None:
-    parts = [read_matrix(column, options.decimal) for column in columns_of(request, "features")]
+def _read_features(request: Request, options: DatasetOptions, limits: Limits) -> Numbers | None:
+    parts = [read_matrix(column, options.decimal) for column in in_name_order(columns_of(request, "features"))]
     if not parts:
         return None
     limits.reserve(4 * sum(part.nbytes for part in parts))
-    return find_twins(parts[0] if len(parts) == 1 else np.hstack(parts), options.duplicates or Duplicates(), limits)
+    return parts[0] if len(parts) == 1 else np.hstack(parts)

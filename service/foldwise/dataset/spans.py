@@ -31,19 +31,32 @@ def exact_number(value: float | str) -> Fraction | None:
     return Fraction(text) if _NUMBER.fullmatch(text) else None
 
 
-def read_span(span: float | str, field: str, *, timestamps: bool) -> Fraction:
-    """In seconds for timestamps, else in the unit of the times."""
+def is_duration(span: float | str) -> bool:
+    return _terms(str(span)) is not None
+
+
+def may_mean_months(span: float | str) -> bool:
+    """Whether a span has an `m` that no hours or seconds beside it show to be minutes."""
+    units = {unit for _, unit in _terms(str(span)) or ()}
+    return "m" in units and all(unit == "m" or _SECONDS[unit] >= _SECONDS["d"] for unit in units)
+
+
+def read_span(span: float | str, field: str, *, timestamps: bool, unit: Fraction | None = None) -> Fraction:
+    """In seconds for timestamps, else in the unit of the times. `unit` is the seconds in a bare number, if known."""
     number = exact_number(span)
     if number is not None and number < 0:
         reason = "a span cannot be negative. Use 0 or more"
-    elif number is not None and (number == 0 or not timestamps):
-        return number
+    elif number is not None and (number == 0 or unit or not timestamps):
+        return number * (unit or 1)
     elif number is not None:
         reason = 'the times are timestamps, so a bare number has no unit. Write a duration such as "7d" or "12h"'
     elif not timestamps:
-        reason = "the times are numbers. Give a number in their unit, or a `time_format` if they are dates"
-    elif (seconds := _duration(str(span).strip())) is not None:
-        return seconds
+        reason = (
+            "the times are numbers. Give a number in their unit; or if they count from 1970, set `time_unit` to s, "
+            "ms, us or ns; or if they spell dates, give their `time_format`"
+        )
+    elif (terms := _terms(str(span))) is not None:
+        return sum((Fraction(amount) * _SECONDS[name] for amount, name in terms), Fraction())
     else:
         reason = (
             'that is no duration. Write one such as "7d", "1h30m" or "P7D", in w, d, h, m, s, ms, us or ns; '
@@ -52,15 +65,20 @@ def read_span(span: float | str, field: str, *, timestamps: bool) -> Fraction:
     raise InvalidRequestError("invalid_span", field, f"`{field}` is {quote(span)}, but {reason}.")
 
 
-def _duration(text: str) -> Fraction | None:
+def seconds_in(unit: str) -> Fraction:
+    return _SECONDS[unit]
+
+
+def _terms(text: str) -> list[tuple[str, str]] | None:
+    """The amounts and units of a duration."""
+    text = text.strip()
     if len(text) > 200:
         return None
     if match := _ISO.fullmatch(text.lower()):
-        terms = [(amount, unit) for amount, unit in zip(match.groups(), "wdhms", strict=True) if amount]
+        units = "w", "d", "h", "min", "s"
+        terms = [(amount, unit) for amount, unit in zip(match.groups(), units, strict=True) if amount]
     elif re.fullmatch(f"(?:{_TERM})+", text.lower()) and not re.search(r"[0-9 ]M(S|\b|[0-9])", text):
         terms = re.findall(_TERM, text.lower())  # pandas users mean months by M and MS, so those are refused
     else:
         return None
-    if any(unit not in _SECONDS for _, unit in terms):
-        return None
-    return sum((Fraction(amount) * _SECONDS[unit] for amount, unit in terms), Fraction())
+    return terms if all(unit in _SECONDS for _, unit in terms) else None

@@ -7,19 +7,30 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Ints, Numbers, cumulate
-from foldwise.dataset.columns import Column, from_values, is_number, is_text, mask_of
-from foldwise.dataset.numbers import not_numbers, read_floats, trimmed, try_numbers
-from foldwise.dataset.spans import exact_number, read_span
-from foldwise.dataset.timestamps import Instants, read_timestamps
-from foldwise.errors import InvalidRequestError, quote, rows_text
-from foldwise.options import DatasetOptions
+from foldwise.dataset.columns import Column, from_values, is_text
+from foldwise.dataset.numbers import trimmed
+from foldwise.dataset.spans import exact_number, may_mean_months, read_span, seconds_in
+from foldwise.dataset.timestamps import read_timestamps, refuse_missing_times
+from foldwise.errors import InvalidRequestError, quote
 
 Ticks = Fraction | float  # an exact Fraction on an axis of whole ticks
-_MONTH_DOT_YEAR = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"
+
+_HOUR = 3600
+_IN_UTC = r"(?i)(Z|UTC|GMT|[-+]00(:?00)?)$"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How the times were written, so that cutoffs and spans are read in the same way."""
+
+    time_format: str | None = None
+    timezone: str | None = None
+    unit: str | None = None  # of numbers that count from 1970
+    order: str | None = None  # of day, month and year
+    column: Column | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +39,9 @@ class Timeline:
     ends: Numbers  # the same array as `starts` without `end_times`
     scale: int  # ticks per second, or per unit of numeric times
     weights: Floats | None
-    options: DatasetOptions
+    notation: Notation
     timestamps: bool = False
     zoned: bool = False
-    order: str | None = None
     rounding: float = 0.0  # added to a span of floats, so that a row right at the gap is out however it was rounded
     elapsed: bool = False  # durations since some start, which are shown in seconds
 
@@ -56,32 +66,58 @@ class Timeline:
         return -self.ceiling(-point)
 
     def span(self, value: float | str | None, field: str) -> Ticks:
-        ticks = read_span(0 if value is None else value, field, timestamps=self.timestamps) * self.scale
+        unit = seconds_in(self.notation.unit) if self.notation.unit else None
+        ticks = read_span(0 if value is None else value, field, timestamps=self.timestamps, unit=unit) * self.scale
+        if value and ticks and may_mean_months(value) and self._is_by_day:
+            detail = (
+                f"`{field}` is {quote(value)}, but the times are days apart: is m minutes or months? "
+                'Write months in days ("31d"), or minutes as "min".'
+            )
+            raise InvalidRequestError("invalid_span", field, detail)
         if ticks >= (2**61 if self.whole else 1e100):
             raise InvalidRequestError("invalid_span", field, f"`{field}` is {quote(value)}: too long. Shorten it.")
         return ticks if self.whole else float(ticks) + self.rounding * (ticks > 0 and field != "test_span")
 
+    @cached_property
+    def _is_by_day(self) -> bool:
+        """Whether the times are whole days apart, but for changes of the clocks."""
+        steps, hour = np.diff(self.distribution[0]), _HOUR * self.scale
+        return bool(((steps >= 23 * hour) & (steps % (hour // 2) == 0)).all())
+
     def points(self, values: list[Any], field: str) -> tuple[list[Ticks], bool]:
-        """Times that the caller wrote as options, and whether they have a zone."""
+        """Times that the caller wrote as options, and whether UTC was assumed for them or for the column."""
         if self.elapsed:
             return [self.span(value, field) for value in values], False
-        if self.timestamps:
-            column = Column(field, field, trimmed(Column(field, field, from_values(values))))
-            _refuse_missing(column)
-            try:
-                read = read_timestamps(column, self.options.time_format, self.options.timezone, self.order)
-            except InvalidRequestError:
-                if self.options.time_format is None:
-                    raise
-                read = read_timestamps(column, None, self.options.timezone)
-            return [Fraction(int(tick) * self.scale, read.per_second) for tick in read.ticks], read.zoned
+        counted = self.notation.unit and all(exact_number(value) is not None for value in values)
+        if self.timestamps and not counted:
+            return self._instants(values, field)
+        scale = self.scale * seconds_in(self.notation.unit) if self.notation.unit else self.scale
         points: list[Ticks] = []
         for value in values:
             if (number := exact_number(value)) is None or abs(number) > 1e100:
                 detail = f"`{field}` holds {quote(value)}, but the times are numbers. Give numbers in their unit."
                 raise InvalidRequestError("invalid_time", field, detail)
-            points.append(number * self.scale if self.whole else float(number))
+            points.append(number * scale if self.whole else float(number))
         return points, False
+
+    def _instants(self, values: list[Any], field: str) -> tuple[list[Ticks], bool]:
+        notation = self.notation
+        column = Column(field, field, trimmed(Column(field, field, from_values(values))))
+        refuse_missing_times(column)
+        try:
+            read = read_timestamps(column, notation.time_format, notation.timezone, notation.order)
+        except InvalidRequestError:
+            if notation.time_format is None:
+                raise
+            read = read_timestamps(column, None, notation.timezone)
+        assumed = read.zoned != self.zoned
+        if assumed and not _is_in_utc(column if read.zoned else notation.column):
+            detail = (
+                f"Only one of `times` and `{field}` has offsets, so the other could be in UTC or in local time. "
+                "Set `timezone` to the zone of the one without."
+            )
+            raise InvalidRequestError("mixed_timezones", field, detail)
+        return [Fraction(int(tick) * self.scale, read.per_second) for tick in read.ticks], assumed
 
     def show(self, ticks: Numbers) -> list[Any]:
         """Ticks as the caller would write them."""
@@ -97,97 +133,7 @@ class Timeline:
         return replace(self, starts=starts, ends=ends, weights=weights)
 
 
-def read_timeline(times: Column, end_times: Column | None, options: DatasetOptions, weights: Floats | None) -> Timeline:
-    first = _read(times, options, None)
-    last = first if end_times is None else _read(end_times, options, getattr(first, "order", None))
-    if isinstance(first, Instants) and isinstance(last, Instants) and first.elapsed == last.elapsed:
-        timeline = _of_instants(first, last, options, weights)
-    elif isinstance(first, Instants) or isinstance(last, Instants):
-        detail = "One of `times` and `end_times` holds numbers and the other timestamps. Send both in the same form."
-        raise InvalidRequestError("invalid_time", "end_times", detail)
-    elif options.timezone:
-        detail = "`timezone` is set, but the times are numbers. Leave it out, or give a `time_format` for them."
-        raise InvalidRequestError("invalid_option", "timezone", detail)
-    else:
-        ticks, scale = _whole_ticks(first if last is first else np.concatenate([first, last]))
-        starts = ticks[: len(first)]
-        rounding = 0.0 if ticks.dtype.kind == "i" else 2 * float(np.spacing(np.abs(ticks).max()))
-        ends = starts if last is first else ticks[len(first) :]
-        timeline = Timeline(starts, ends, scale, weights, options, rounding=rounding)
-    if end_times is not None and len(early := np.flatnonzero(timeline.ends < timeline.starts)):
-        detail = f"`end_times` is before `times` in {rows_text(early)}. A label cannot be known before its row."
-        raise InvalidRequestError("invalid_time", "end_times", detail + " Correct the rows, or swap the columns.")
-    return timeline
-
-
-def _of_instants(first: Instants, last: Instants, options: DatasetOptions, weights: Floats | None) -> Timeline:
-    if first.zoned != last.zoned:
-        detail = "Only one of `times` and `end_times` has offsets. Set `timezone` to the zone of the other."
-        raise InvalidRequestError("mixed_timezones", "end_times", detail)
-    scale = max(first.per_second, last.per_second)
-    starts, ends = (_rescale(instants, scale) for instants in (first, last))
-    return Timeline(starts, ends, scale, weights, options, True, first.zoned, first.order, elapsed=first.elapsed)
-
-
-def _rescale(instants: Instants, scale: int) -> Numbers:
-    factor = scale // instants.per_second
-    if factor > 1 and np.abs(instants.ticks).max() >= 2**62 // factor:
-        detail = "Some times are too far from 1970 to compare with nanoseconds. Round all times to microseconds."
-        raise InvalidRequestError("invalid_time", "end_times", detail)
-    return instants.ticks * factor if factor > 1 else instants.ticks
-
-
-def _refuse_missing(column: Column) -> None:
-    values = column.values
-    if values.null_count or (pa.types.is_floating(values.type) and pc.any(pc.is_nan(values)).as_py()):
-        missing = mask_of(values.is_null(nan_is_null=True))
-        column.refuse("missing_times", missing, "no time", "Fill in the times, or remove those rows.", show=False)
-
-
-def _read(column: Column, options: DatasetOptions, order: str | None) -> Instants | Numbers:
-    if pa.types.is_duration(column.values.type):
-        _refuse_missing(column)
-        since = replace(column, values=column.values.view(pa.timestamp(column.values.type.unit)))
-        return replace(read_timestamps(since, None, None), elapsed=True)
-    if not is_number(column.values) and not pa.types.is_temporal(column.values.type):
-        column = replace(column, values=trimmed(column))
-    _refuse_missing(column)
-    numbers = None
-    if options.time_format is None and (is_number(column.values) or is_text(column.values)):
-        numbers = try_numbers(column, options.decimal)
-        if numbers is None and not not_numbers(replace(column, values=column.values[:9]), options.decimal).all():
-            faulty = not_numbers(column, options.decimal)
-            if faulty.mean() < 0.5:
-                column.refuse("invalid_time", faulty, "text among numbers", "Write every time in the same form.")
-    if numbers is not None and is_text(column.values) and _all_match(column.values, _MONTH_DOT_YEAR):
-        remedy = 'As numbers they would be out of order. Set `time_format` to "%m.%Y".'
-        column.refuse("ambiguous_time", np.ones(len(numbers), bool), "what looks like a month and a year", remedy)
-    if numbers is None:
-        return read_timestamps(column, options.time_format, options.timezone, order)
-    column = replace(column, values=numbers)
-    _refuse_missing(column)
-    if pa.types.is_floating(numbers.type):
-        return column.spread(read_floats(column, None))
-    values = numbers.to_numpy()
-    if max(-int(values.min()), int(values.max())) >= 2**62:
-        far = np.abs(values.astype(np.float64)) >= 2**62
-        column.refuse("invalid_time", far, "a number past 2^62", "Use a coarser unit, or count from a later start.")
-    return column.spread(values.astype(np.int64, copy=False))
-
-
-def _all_match(texts: pa.Array, pattern: str) -> bool:
-    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (texts[:9], texts))
-
-
-def _whole_ticks(values: Numbers) -> tuple[Numbers, int]:
-    """Decimals of up to nine places as integers, and their scale. Other floats stay as they are."""
-    if values.dtype.kind == "i":
-        return values, 1
-    for places in range(10):
-        scale = 10**places
-        if all((np.rint(part * scale) / scale == part).all() for part in (values[:64], values)):
-            ticks = np.rint(values * scale)
-            if np.abs(ticks).max() < 2**53:
-                return ticks.astype(np.int64), scale
-            break
-    return values, 1
+def _is_in_utc(column: Column | None) -> bool:
+    if column is not None and is_text(column.values):
+        return bool(pc.all(pc.match_substring_regex(trimmed(column), _IN_UTC)).as_py())
+    return column is None or getattr(column.values.type, "tz", "UTC").upper() in ("UTC", "ETC/UTC", "+00:00")

@@ -16,9 +16,12 @@ import pyarrow.compute as pc
 from foldwise.arrays import Mask, Numbers
 from foldwise.dataset.columns import Column, mask_of
 from foldwise.dataset.numbers import trimmed
+from foldwise.dataset.time_formats import TimeFormat
 from foldwise.errors import InvalidRequestError, quote
 
 MICROS = 10**6
+_DAY = 86400
+_HALF_CENTURY = 50 * 365
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = "january february march april may june july august september october november december".split()
 _PARTS = (
@@ -30,6 +33,7 @@ _PARTS = (
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _DATE_PIECE = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]+)")
 _ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
+_UNCLEAR_CENTURY = "two-digit years whose century is unclear", "Write years with four digits."
 _HOW = 'Write times in ISO 8601 (2024-01-31T09:30:00Z), or give their `time_format` (such as "%d/%m/%Y %H:%M").'
 
 
@@ -65,6 +69,13 @@ def read_timestamps(
     return _in_zone(column, ticks.view(pa.int64()).to_numpy(), per_second, local, timezone)
 
 
+def refuse_missing_times(column: Column) -> None:
+    values = column.values
+    if values.null_count or (pa.types.is_floating(values.type) and pc.any(pc.is_nan(values)).as_py()):
+        missing = mask_of(values.is_null(nan_is_null=True))
+        column.refuse("missing_times", missing, "no time", "Fill in the times, or remove those rows.", show=False)
+
+
 def _cast_iso(texts: pa.Array) -> pa.Array | None:
     for kind in (pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")):
         try:
@@ -77,9 +88,9 @@ def _cast_iso(texts: pa.Array) -> pa.Array | None:
 
 def _read_spelled(column: Column, time_format: str | None, timezone: str | None, order: str | None) -> Instants:
     column = column.distinct()
-    date_format, _ = re.subn(r"[T ]%H:%M(:%S(\.%f)?)?( ?%z)?$| %I:%M(:%S)? ?%p$", "", time_format or "")
-    if re.search("%[HIMSfzZcXp]", date_format):
-        return _read_formatted(column, time_format or "", timezone)
+    given = TimeFormat.checked(time_format, timezone) if time_format else None
+    if given and not given.date_alone:
+        return _read_formatted(column, given, timezone)
     parts = pc.extract_regex(column.values, _PARTS)
     if parts.null_count:
         column.refuse("invalid_time", mask_of(parts.is_null()), "a time that cannot be read", _HOW)
@@ -87,12 +98,13 @@ def _read_spelled(column: Column, time_format: str | None, timezone: str | None,
     def part(name: str) -> Column:
         return Column(column.field, column.name, parts.field(name)).distinct()
 
-    if time_format:
-        days = _each(part("date"), lambda text: _days(datetime.strptime(text, date_format).date()))
+    if given and (date_format := given.date_alone):
+        days = _each(part("date"), lambda text: _days(date_format.read(text).date()))
+        _refuse_wrapped(column, given, days * _DAY)
     else:
         days, order = _read_dates(column, part("date"), order)
     clock = pc.binary_join_element_wise(parts.field("clock"), parts.field("half"), pa.scalar(" ", column.values.type))
-    seconds = days * 86400 + _each(Column(column.field, column.name, clock).distinct(), _seconds)
+    seconds = days * _DAY + _each(Column(column.field, column.name, clock).distinct(), _seconds)
     seconds -= _each(part("zone"), _offset)
     if (faulty := np.isnan(seconds)).any():
         how = f"Correct it, or the `time_format` {quote(time_format)}." if time_format else _HOW
@@ -106,16 +118,30 @@ def _read_spelled(column: Column, time_format: str | None, timezone: str | None,
     return replace(_in_zone(column, ticks, per_second, local, timezone), order=order)
 
 
-def _read_formatted(column: Column, time_format: str, timezone: str | None) -> Instants:
+def _read_formatted(column: Column, time_format: TimeFormat, timezone: str | None) -> Instants:
     moments: list[datetime] = []
     for text in column.values.to_pylist():
         try:
-            moments.append(datetime.strptime(text, time_format))
+            moments.append(time_format.read(text))
         except (ValueError, re.error):
             faulty = np.arange(len(column.values)) == len(moments)
-            column.refuse("invalid_time", faulty, f"a time that does not fit {quote(time_format)}", _HOW)
+            column.refuse("invalid_time", faulty, f"a time that does not fit {quote(time_format.pattern)}", _HOW)
     ticks = pa.array(moments, pa.timestamp("us")).view(pa.int64()).to_numpy()
+    _refuse_wrapped(column, time_format, ticks / MICROS)
     return _in_zone(column, ticks, MICROS, np.array([moment.tzinfo is None for moment in moments]), timezone)
+
+
+def _refuse_wrapped(column: Column, time_format: TimeFormat, seconds: Numbers) -> None:
+    """Two-digit years and bare clock times go round. Over half a turn without rows suggests that they did."""
+    if "y" in time_format.directives:
+        half_turn, what, remedy = _HALF_CENTURY * _DAY, *_UNCLEAR_CENTURY
+    elif not time_format.has_year:
+        half_turn, what, remedy = _DAY // 2, "a clock time that may be of the day before", "Add the date to the times."
+    else:
+        return
+    ordered = np.sort(seconds)
+    if len(holes := np.flatnonzero(np.diff(ordered) > half_turn)):
+        column.refuse("ambiguous_time", seconds > ordered[holes[0]], what, remedy)
 
 
 def _each(part: Column, read: Callable[[str], float]) -> Numbers:
@@ -145,9 +171,8 @@ def _read_dates(column: Column, dates: Column, known: str | None) -> tuple[Numbe
             remedy = f"Set `time_format` to say whether the day or the month comes first: {formats}."
             column.refuse("ambiguous_time", differs, "a date that can be read in more than one way", remedy)
     short = dates.spread(mask_of(pc.invert(pc.match_substring_regex(dates.values, r"\d{4}"))))
-    if short.any() and np.ptp(days[short]) > 50 * 365:
-        remedy = "Write years with four digits, or set a `time_format` with %y to accept 1969 to 2068."
-        column.refuse("ambiguous_time", short, "two-digit years whose century is unclear", remedy)
+    if short.any() and np.ptp(days[short]) > _HALF_CENTURY:
+        column.refuse("ambiguous_time", short, *_UNCLEAR_CENTURY)
     return days, fitting[0] if len(fitting) == 1 else None
 
 
@@ -217,7 +242,7 @@ def _in_zone(column: Column, ticks: Numbers, per_second: int, local: Mask, timez
             column.refuse("mixed_timezones", local, "a time without an offset", remedy)
         return Instants(column.spread(ticks), per_second, not local.any())
     # Arrow knows no clock changes after 2037. Calendars repeat every 28 years, so later times borrow an earlier year's.
-    cycle = 10227 * 86400 * per_second
+    cycle = 10227 * _DAY * per_second
     cycles_late = np.maximum((ticks - 2_145_000_000 * per_second) // cycle + 1, 0)
     naive = pa.array(np.where(local, ticks - cycles_late * cycle, 0)).view(
         pa.timestamp("us" if per_second == MICROS else "ns")

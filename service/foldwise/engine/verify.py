@@ -10,6 +10,7 @@ from foldwise.audit.diagnostics import Audit, fingerprint
 from foldwise.audit.leaks import Inspector, TimeRule
 from foldwise.audit.violations import find_violations
 from foldwise.audit.warnings import about_data, about_splits
+from foldwise.dataset.keys import unclear_id_space
 from foldwise.dataset.read import check_classes, read_dataset
 from foldwise.errors import InvalidRequestError, warning
 from foldwise.limits import Limits
@@ -34,6 +35,10 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
     check_classes(data, n_splits, limits)
     inspector = Inspector(data)
     violations = list(islice(find_violations(inspector, plan, rule, inner_rule), _MOST_VIOLATIONS + 1))
+    if data.wider and not violations:
+        shared = next(find_violations(Inspector(data.read_as(data.wider)), plan, rule, inner_rule), None)
+        if shared:
+            raise unclear_id_space(data.wider, f"If they are, these splits leak. {shared['message']}")
     audit = Audit(data, plan, random_keys(data.n_rows, 0), n_splits)
     diagnostics, marks = audit.describe(), audit.marks()
     for number, inner in enumerate(plan.inner):

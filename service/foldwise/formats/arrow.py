@@ -1,21 +1,23 @@
 """Arrow and Parquet in and out."""
 
 import io
+import struct
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic_core import from_json
 
 from foldwise import media
-from foldwise.errors import FoldwiseError, UnreadableError, shorten
+from foldwise.dataset.periods import period_starts
+from foldwise.errors import FoldwiseError, InvalidRequestError, UnreadableError, quote, shorten
 from foldwise.formats.json import dump
-from foldwise.formats.query import merge
+from foldwise.formats.query import merge, parse_json
 from foldwise.formats.selection import ID_FIELDS, Places, Selection, collect, positions
 from foldwise.formats.tables import batches_of
+from foldwise.formats.wide_integers import hide_wide_integers
 from foldwise.limits import Limits
-from foldwise.options import Call
+from foldwise.options import TIME_FIELDS, Call
 from foldwise.request import Request
 
 # Keys of the schema's metadata: options too long for a URL, and the answer's fields other than its rows.
@@ -23,12 +25,12 @@ OPTIONS_KEY, ANSWER_KEY = b"foldwise.options", b"foldwise.answer"
 
 
 def read(call: Call, body: bytes, media_type: str, options: Mapping[str, Any], limits: Limits) -> Request:
-    source = pa.py_buffer(body)
     try:
-        schema = pq.read_schema(source) if media_type == media.PARQUET else _open(source, media_type, []).schema
-        selection = Selection.of(call, merge(from_json((schema.metadata or {}).get(OPTIONS_KEY, b"{}")), options))
+        source, schema, hidden = _schema(body, media_type)
+        selection = Selection.of(call, merge(parse_json((schema.metadata or {}).get(OPTIONS_KEY, b"{}")), options))
         places = selection.find(schema.names)
-        chosen = positions(places) or [0][: len(schema)]
+        _refuse_hidden(places, schema, hidden)
+        chosen = positions(places) or [place for place, name in enumerate(schema.names) if name not in hidden][:1]
         if media_type == media.PARQUET:
             batches = _row_groups(source, schema, places, chosen, limits)
         else:
@@ -36,14 +38,48 @@ def read(call: Call, body: bytes, media_type: str, options: Mapping[str, Any], l
         arrays, n_rows = collect(batches, limits)
     except (FoldwiseError, MemoryError):
         raise
-    except (pa.ArrowException, OSError, ValueError, AttributeError) as error:
+    except (pa.ArrowException, OSError, ValueError, AttributeError, struct.error) as error:
         if "bad_alloc" in str(error) or "Out of memory" in str(error):
             raise MemoryError from None
         detail = (
             f"The body is not valid {media_type}: {shorten(str(error), 200)} Send it again, or correct Content-Type."
         )
         raise UnreadableError("invalid_table", None, detail) from None
-    return selection.request(places, dict(zip(chosen, arrays or [pa.nulls(0)] * len(chosen), strict=False)), n_rows)
+    request = selection.request(places, dict(zip(chosen, arrays or [pa.nulls(0)] * len(chosen), strict=False)), n_rows)
+    for field in request.columns.keys() & set(TIME_FIELDS):
+        for name, place in places[field].items():
+            times = period_starts(request.columns[field][name], schema.field(place).metadata)
+            in_utc = media_type == media.PARQUET and _is_int96(source, schema.names[place])
+            request.columns[field][name] = times.cast(pa.timestamp("us", "UTC")) if in_utc else times
+    return request
+
+
+def _schema(body: bytes, media_type: str) -> tuple[pa.Buffer, pa.Schema, set[str]]:
+    """The file, its schema, and the columns that cannot be read."""
+
+    def schema_of(source: pa.Buffer) -> pa.Schema:
+        return pq.read_schema(source) if media_type == media.PARQUET else _open(source, media_type, []).schema
+
+    try:
+        return (source := pa.py_buffer(body)), schema_of(source), set()
+    except pa.ArrowNotImplementedError as error:
+        if "64 bits" not in str(error):
+            raise
+    copy, hidden = hide_wide_integers(body, media_type)
+    return (source := pa.py_buffer(copy)), schema_of(source), hidden
+
+
+def _refuse_hidden(places: Places, schema: pa.Schema, hidden: set[str]) -> None:
+    for field, named in places.items():
+        for name, place in named.items():
+            if schema.names[place] in hidden:
+                detail = f"Column {quote(name)} holds 128-bit integers, which Arrow cannot read. Save it as text."
+                raise InvalidRequestError("invalid_column", field, detail)
+
+
+def _is_int96(source: pa.Buffer, name: str) -> bool:
+    """Spark and Hive write instants in this old type, in UTC, with nothing that says so."""
+    return any(column.path == name and column.physical_type == "INT96" for column in pq.ParquetFile(source).schema)
 
 
 def _open(source: pa.Buffer, media_type: str, chosen: list[int]) -> Any:

@@ -11,11 +11,12 @@ import pyarrow.csv
 from foldwise.dataset.columns import Column, as_text, is_number
 from foldwise.dataset.numbers import refuse_thousands_points
 from foldwise.dataset.texts import holds_any, is_tidy
-from foldwise.formats.csv_header import find_header
+from foldwise.formats.csv_header import Header, find_header
 from foldwise.formats.csv_rows import Rows
 from foldwise.formats.selection import ID_FIELDS, Selection, positions
 from foldwise.formats.tables import batches_of
 from foldwise.limits import Limits
+from foldwise.options import SPANS, Options
 from foldwise.request import Request
 
 _MISSING = ["", "NA", "N/A", "n/a", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", "<NA>", "\\N", "#NA", "#N/A"]
@@ -24,7 +25,8 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
 def read(data: bytes, selection: Selection, limits: Limits) -> Request:
-    header = find_header(data, selection.names)
+    has_header = Options.parse({"header": selection.options.get("header")}).header
+    header = find_header(data, selection.names, has_header)
     places = selection.find(header.names)
     chosen = positions(places) or [0]
     if len(data) > min(limits.max_rows, limits.memory_bytes // 16):
@@ -35,16 +37,23 @@ def read(data: bytes, selection: Selection, limits: Limits) -> Request:
     rows = Rows(data, header)
     by_position = dict(zip(chosen, rows.read(chosen, limits), strict=True))
     request = selection.request(places, by_position, len(by_position[chosen[0]]))
+    request.options.pop("header", None)
+    request.blank_line = rows.blank_line()
     for field, columns in request.columns.items():
         for name, cells in columns.items():
             columns[name] = _clean(field, cells)
-            if (
-                header.decimal_commas
-                and field not in ("groups", "folds", "splits")
-                and not request.options.get("decimal")
-            ):
-                refuse_thousands_points(Column.of(field, name, columns[name]))
+            if field not in ("groups", "folds", "splits") and not request.options.get("decimal"):
+                _check_points(Column.of(field, name, columns[name]), header, request)
     return request
+
+
+def _check_points(column: Column, header: Header, request: Request) -> None:
+    """Where commas may be the decimal mark, points may mark thousands."""
+    if header.decimal_commas:
+        refuse_thousands_points(column, unless_alike=False)
+    elif header.separator != "," and not header.decimal_points:
+        measured = column.field == "times" and any(name in request.options for name in (*SPANS, "cutoffs"))
+        refuse_thousands_points(column, unless_alike=not measured)
 
 
 def _clean(field: str, cells: pa.Array) -> pa.Array:

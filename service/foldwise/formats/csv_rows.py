@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, tee
@@ -25,10 +26,11 @@ _END = "end of the rows"
 class Rows:
     def __init__(self, data: bytes, header: Header) -> None:
         self.header, self.quoted = header, data.find(b'"', header.start) >= 0
+        self._has_blank_rows = False
         text = data[header.start :].strip(b"\r\n") if header.width == 1 else memoryview(data)[header.start :]
         # Arrow lets a quote that never closes swallow the rest of the file. A last row of our own shows if it did.
-        last = header.separator.join([_END] * header.width).encode()
-        self.source = b"".join([text, b"\n" * (len(text) > 0 and text[-1] != ord("\n")), last, b"\n"])
+        self._last = header.separator.join([_END] * header.width).encode() + b"\n"
+        self.source = b"".join([text, b"\n" * (len(text) > 0 and text[-1] != ord("\n")), self._last])
 
     def read(self, chosen: list[int], limits: Limits) -> list[pa.Array]:
         """These columns as text, without the blank rows."""
@@ -44,8 +46,22 @@ class Rows:
         suspects = [""] * len(chosen), [names[position] for position in chosen]
         if len(names) > 1 and any(_matches(arrays, cells).any() for cells in suspects):
             kept = ~self._blank()
+            self._has_blank_rows |= not kept.all()
             return [array.filter(kept) for array in arrays]
         return arrays
+
+    def blank_line(self) -> int | None:
+        """The first line of only separators that has data after it, once the rows have been read."""
+        if not self._has_blank_rows:
+            return None
+        separator = self.header.separator.encode()
+        cell = rb'[ \t"]*' if separator != b"\t" else rb'[ "]*'
+        blank = re.search(rb"(?:^|(?<=[\r\n]))%b(?:%b%b)+[\r\n]" % (cell, re.escape(separator), cell), self.source)
+        if blank is None:
+            return None
+        if self.source[blank.end() :].lstrip(b' \t\r\n"\x1a' + separator) == self._last:
+            return None
+        return self.header.n_lines + len(self.source[: blank.end()].splitlines())
 
     def _batches(self, chosen: list[int]) -> Iterator[pa.RecordBatch]:
         names = [str(position) for position in range(self.header.width)]
@@ -76,6 +92,7 @@ class Rows:
         raise self._fault() or UnreadableError("invalid_csv", None, detail)
 
     def _on_ragged(self, row: Any) -> str:
+        self._has_blank_rows = True
         return "error" if row.text.strip(f" \t\x1a\u00a0{self.header.separator}") else "skip"
 
     def _fault(self) -> UnreadableError | None:
@@ -120,7 +137,7 @@ class Rows:
         for batch in self._batches(list(range(len(names)))):
             blank.append(_matches(batch.columns, [""] * len(names)))
             repeated.append(_matches(batch.columns, names))
-        if len(rows := np.flatnonzero(np.concatenate(repeated)[~np.concatenate(blank)])):
+        if self.header.n_lines and len(rows := np.flatnonzero(np.concatenate(repeated)[~np.concatenate(blank)])):
             detail = f"Row {rows[0]} repeats the header, as when files are joined end to end. Remove that line."
             raise UnreadableError("invalid_csv", None, detail)
         return np.concatenate(blank)

@@ -1,5 +1,6 @@
 """JSON in and out."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -7,14 +8,14 @@ import msgspec
 import numpy as np
 import orjson
 import pyarrow as pa
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from foldwise.answer import Answer, fold_column, group_lists
 from foldwise.arrays import Numbers
 from foldwise.dataset.columns import from_values, to_values
-from foldwise.errors import InvalidRequestError, UnreadableError, quote
+from foldwise.errors import InvalidRequestError, UnreadableError, quote, shorten
 from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
-from foldwise.formats.query import merge
+from foldwise.formats.query import merge, parse_json, repeated_key
 from foldwise.limits import Limits
 from foldwise.options import MODELS, Call
 from foldwise.plan import ROLES, Split, has_role
@@ -25,8 +26,25 @@ _BATCH = 1 << 16  # rows written at a time
 _BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 16
 
 _Pieces = Iterator[bytes | memoryview]
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_objects = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
+
+
+class _Name:
+    """A member's name that equals no other, so that one given twice is seen twice."""
+
+    def __init__(self, kind: type, text: str) -> None:
+        self.text = text
+
+
+_object = msgspec.json.Decoder(dict[_Name, msgspec.Raw], dec_hook=_Name).decode
+_objects = msgspec.json.Decoder(list[dict[_Name, msgspec.Raw]], dec_hook=_Name).decode
+
+
+def _members(named: dict[_Name, msgspec.Raw]) -> dict[str, Any]:
+    members = {name.text: value for name, value in named.items()}
+    if len(members) < len(named):
+        ((twice, _),) = Counter(name.text for name in named).most_common(1)
+        raise repeated_key(shorten(f'duplicate key "{twice}"'))
+    return members
 
 
 def read(call: Call, body: bytes, outside: Mapping[str, Any], limits: Limits) -> Request:
@@ -51,7 +69,7 @@ def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
     """The top-level fields. In a long body they stay unparsed, unless it has the NaN that Python writes."""
     if len(body) >= _LONG:
         try:
-            return dict(_members(body))
+            return _members(_object(body))
         except (msgspec.DecodeError, RecursionError):
             pass
     fields = _parse(body, limits)
@@ -65,7 +83,9 @@ def _parse(text: bytes, limits: Limits) -> Any:
     if text.lstrip()[:1] in (b"{", b"["):
         limits.reserve(3 * len(text) + _BYTES_PER_PARSED_VALUE * text.count(b","))
     try:
-        return from_json(text)  # unlike orjson, it keeps integers of any size exact, and takes NaN
+        return parse_json(text)
+    except InvalidRequestError:
+        raise
     except ValueError as error:
         detail = (
             f"The body is not valid JSON: {error}. Correct it, or if it is a table, set its Content-Type (text/csv)."
@@ -93,7 +113,7 @@ def _long_array(value: Any, limits: Limits, field: str = "") -> Any:
 def _read_columns(field: str, value: Any, limits: Limits) -> dict[str, pa.Array]:
     if isinstance(value, msgspec.Raw) and memoryview(value)[0] == ord("{"):
         try:
-            value = _members(value)
+            value = _members(_object(value))
         except msgspec.DecodeError:
             value = _parsed(value, limits)
     columns = {}
@@ -122,7 +142,7 @@ def _read_splits(value: Any, limits: Limits, nested: bool = False) -> Any:
     return [
         {
             name: _read_splits(member, limits, True) if name == "inner" and not nested else _long_array(member, limits)
-            for name, member in split.items()
+            for name, member in _members(split).items()
         }
         for split in splits
     ]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pydantic_core import from_json
+import jiter
 
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.errors import InvalidRequestError, quote, shorten
 from foldwise.options import JSON_OPTIONS, MODELS, Call
 
 
@@ -30,9 +30,29 @@ def merge(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]
     return {**options, **more}
 
 
+def parse_json(text: bytes) -> Any:
+    """Unlike orjson, jiter keeps integers of any size exact, takes NaN, and can tell that a key is repeated."""
+    try:
+        return jiter.from_json(text, catch_duplicate_keys=True)
+    except ValueError as error:
+        if "duplicate key" in str(error):
+            raise repeated_key(shorten(str(error).removeprefix("Detected ").rpartition(" at line")[0])) from None
+        raise
+
+
+def repeated_key(cause: str) -> InvalidRequestError:
+    detail = (
+        f"A JSON object gives a name twice, so one of its values would be lost: {cause}. Give each name once; "
+        'several keys are written as "groups": {"patient": [...], "site": [...]}.'
+    )
+    return InvalidRequestError("repeated_key", None, detail)
+
+
 def _json(name: str, text: str) -> Any:
     try:
-        return from_json(text.encode(errors="replace"))
+        return parse_json(text.encode(errors="replace"))
+    except InvalidRequestError:
+        raise
     except ValueError as error:
         detail = f"`{name}` must be JSON, but {quote(text)} is not ({error}). In a URL, percent-encode it."
         raise InvalidRequestError("invalid_option", name, detail) from None

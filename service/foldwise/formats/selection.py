@@ -1,28 +1,21 @@
 """Which of a table's columns a request names, and the Request that they make."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from foldwise.audit.given import SPLIT_COLUMN
 from foldwise.dataset.columns import single
 from foldwise.errors import InvalidRequestError, nearest, quote, some
 from foldwise.limits import Limits
+from foldwise.names import find_split_columns, loosely
 from foldwise.options import MODELS, Call
 from foldwise.request import Request
 
 ID_FIELDS = ("groups", "labels", "folds", "splits")  # those whose values repeat
 
 Places = dict[str, dict[str, int]]  # field, then the caller's name for a column, then its position in the table
-
-
-def loosely(name: str) -> str:
-    """A column's name without its case, its stray spaces, and the choice between space, dash and underscore."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold().strip().strip("\ufeff\u200b"))
 
 
 @dataclass(frozen=True)
@@ -37,7 +30,7 @@ class Selection:
         options = {name: value for name, value in fields.items() if name not in model.columns}
         model.parse(options)  # a misspelt column field is better reported as that than as a missing one
         wanted = {field: _names(field, fields[field]) for field in model.columns if fields.get(field) is not None}
-        return cls(wanted, options, call == "verify" and "folds" not in wanted and options.get("splits") is None)
+        return cls(wanted, options, call == "verify" and options.get("splits") is None)
 
     @property
     def names(self) -> list[str]:
@@ -49,7 +42,7 @@ class Selection:
             field: {name: locate(field, column, header, index) for name, column in columns.items()}
             for field, columns in self.wanted.items()
         }
-        if self.wants_splits and (splits := list(filter(SPLIT_COLUMN.fullmatch, index))):
+        if self.wants_splits and (splits := find_split_columns(header)):
             places["splits"] = {name: locate("splits", name, header, index) for name in splits}
         if not places and not (self.options.keys() & {"n_rows", "independent_rows", "links", "strategy"}):
             detail = (
@@ -84,6 +77,9 @@ def _index(header: Sequence[str]) -> dict[str, list[int]]:
 
 def locate(field: str, name: str, header: Sequence[str], index: dict[str, list[int]] | None = None) -> int:
     """The position of the one column with this name, or nearly this name."""
+    if not loosely(name):  # it would find the index column that pandas leaves unnamed
+        detail = f"`{field}` is empty, as when a variable is not set. Name a column. They are {some(header, 30)}."
+        raise InvalidRequestError("unknown_column", field, detail)
     close: list[int] = (index or _index(header)).get(loosely(name), [])
     found = [position for position in close if header[position] == name] or close
     if len(found) == 1:

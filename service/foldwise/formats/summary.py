@@ -46,7 +46,8 @@ def facts(body: dict[str, Any]) -> list[tuple[str, str]]:
         else f" (lower bound {balance['lower_bound']:.3g})" * bool(balance["lower_bound"])
     )
     found = [("checked", ", ".join(body["checked"]))] if "checked" in body else []
-    found.append(("imbalance", f"{balance['imbalance']:.3g}{bound}"))
+    if balance["imbalance"] is not None:
+        found.append(("imbalance", f"{balance['imbalance']:.3g}{bound}"))
     if diagnostics.get("icc") is not None:
         size = diagnostics["effective_sample_size"]
         found.append(("effective sample size", f"{size:,.0f} (ICC {diagnostics['icc']:.3f})"))
@@ -58,7 +59,7 @@ def facts(body: dict[str, Any]) -> list[tuple[str, str]]:
 def split_table(body: dict[str, Any], numbers: Sequence[int]) -> Table:
     splits = [body["diagnostics"]["splits"][number] for number in numbers]
     columns: dict[str, list[Any]] = {"split": list(numbers)}
-    for name in ("repeat", "group", "fold", "n_train", "n_validation", "n_test", "n_unused", "n_test_groups"):
+    for name in ("name", "repeat", "group", "fold", "n_train", "n_validation", "n_test", "n_unused", "n_test_groups"):
         values = [split.get(name) for split in splits]
         if name in ("group", "fold") and name in splits[0]:
             values = list(map(str, values))

@@ -1,13 +1,16 @@
 """The three calls as Python methods, and their in-process form."""
 
+import warnings
 from typing import Any
 
 from foldwise import engine
 from foldwise.answer import Answer
+from foldwise.errors import FoldwiseWarning, likely_mistakes
 from foldwise.limits import IN_PROCESS
 from foldwise.options import Call
 from foldwise.python.inputs import to_request
 from foldwise.python.results import Folds, Scores, Verdict
+from foldwise.python.same_rows import index_of
 from foldwise.request import Request
 
 
@@ -36,7 +39,9 @@ class Splitter:
         """Make splits that cannot leak. The result iterates (train, test) and works as scikit-learn's `cv`."""
         columns = {"groups": groups, "labels": labels, "times": times, "end_times": end_times}
         columns |= {"weights": weights, "features": features}
-        return Folds(self.answer("folds", to_request("folds", data, columns | options)))
+        answer = self.answer("folds", to_request("folds", data, columns | options))
+        _warn(answer)
+        return Folds(answer, index_of(data, *columns.values()))
 
     def verify(
         self,
@@ -52,6 +57,7 @@ class Splitter:
         columns = {"groups": groups, "times": times, "folds": folds, "splits": splits}
         answer = self.answer("verify", to_request("verify", data, columns | options))
         answer.raise_if_leaking()
+        _warn(answer)
         return Verdict(answer)
 
     def scores(
@@ -59,7 +65,14 @@ class Splitter:
     ) -> Scores:
         """Means of per-row scores or losses, with intervals that resample whole groups."""
         columns = {"scores": scores, "groups": groups, "folds": folds}
-        return Scores(self.answer("scores", to_request("scores", data, columns | options)))
+        answer = self.answer("scores", to_request("scores", data, columns | options))
+        _warn(answer)
+        return Scores(answer)
+
+
+def _warn(answer: Answer) -> None:
+    for code, message in likely_mistakes(answer.body["warnings"]).items():
+        warnings.warn(f"{code}: {message}", FoldwiseWarning, stacklevel=3)
 
 
 _in_process = Splitter()

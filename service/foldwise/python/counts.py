@@ -12,13 +12,12 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import Floats
+from foldwise.arrays import EXACT_BELOW, Floats, unit_for
 from foldwise.dataset.columns import Column
 from foldwise.dataset.numbers import read_weights
 from foldwise.errors import InvalidRequestError, quote
 from foldwise.python.engines.base import Engine, Lookup, Tally, Totals
 
-EXACT_BELOW = 2.0**52  # `summable` leaves whole numbers as they are if their sum is less
 _HEAVIEST = 1e100  # that `read_weights` takes
 
 
@@ -84,12 +83,6 @@ def recount(engine: Engine, counts: Counts, totals: Totals) -> Counts:
         detail = "The frame gave other rows when it was evaluated again. Store its rows first, then call assign_folds."
         raise InvalidRequestError("frame_changed", "frame", detail)
     return replace(counts, totals=totals, tally=tally)
-
-
-def unit_for(largest: float, n_rows: int) -> float:
-    """The unit that `summable` takes for so many values."""
-    exponent = int(np.frexp(largest)[1]) + n_rows.bit_length() - 52
-    return float(np.ldexp(1.0, max(exponent, -1022)))
 
 
 def in_units(amount: nw.Expr, unit: float) -> nw.Expr:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from foldwise import formats, media
 from foldwise.answer import Answer
-from foldwise.errors import InvalidRequestError, UnsupportedFormatError, quote
+from foldwise.errors import InvalidRequestError, UnsupportedFormatError, likely_mistakes, quote
 from foldwise.formats.query import read_options
 from foldwise.formats.summary import summarize
 from foldwise.limits import IN_PROCESS
 from foldwise.options import JSON_OPTIONS, Call
 from foldwise.python.calls import Splitter
+from foldwise.request import Request
 
 _TYPES = {
     ".csv": media.CSV,
@@ -35,6 +36,7 @@ def run_on_file(
     out: str | None,
     as_json: bool,
     report: str | None,
+    strict: bool,
     charset: str,
     url: str | None,
 ) -> int:
@@ -48,8 +50,12 @@ def run_on_file(
         body = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
         request = formats.read(call, body, _format_of(Path(file), body, charset), options, IN_PROCESS)
         del body
+        for _, media_type in targets:
+            formats.check_row_numbers(call, request, media_type)
         show("Splitting" if call == "folds" else "Checking")
-        answer = _splitter(url).answer(call, request)
+        answer = _answer(call, request, url)
+        if strict:
+            _refuse_likely_mistakes(answer)
         show("Writing")
         for path, media_type in targets:
             _write(answer, path, media_type)
@@ -58,12 +64,22 @@ def run_on_file(
     return 1 if answer.body.get("violations") else 0
 
 
-def _splitter(url: str | None) -> Splitter:
+def _refuse_likely_mistakes(answer: Answer) -> None:
+    """A leak keeps its own exit code and its report."""
+    mistakes = likely_mistakes(answer.body["warnings"])
+    if mistakes and not answer.body.get("violations"):
+        said = " ".join(f"{code}: {message}" for code, message in mistakes.items())
+        detail = f"--strict stops at these warnings, and nothing was written. {said}"
+        raise InvalidRequestError("strict_warning", None, detail, warnings=answer.body["warnings"])
+
+
+def _answer(call: Call, request: Request, url: str | None) -> Answer:
     if url is None:
-        return Splitter()
+        return Splitter().answer(call, request)
     from foldwise.python.client import Client
 
-    return Client(url, token=os.environ.get("FOLDWISE_TOKEN"))
+    with Client(url, token=os.environ.get("FOLDWISE_TOKEN")) as client:
+        return client.answer(call, request)
 
 
 def _from_file(name: str, text: str) -> str:

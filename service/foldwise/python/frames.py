@@ -2,20 +2,21 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.errors import FoldwiseWarning, InvalidRequestError, quote
 from foldwise.formats.selection import locate
 from foldwise.options import SplitOptions
 from foldwise.python.calls import Splitter
 from foldwise.python.counts import Columns, count
-from foldwise.python.drift import count_moments, deal_with_moments
 from foldwise.python.engines import engine_for
 from foldwise.python.engines.base import Engine, Lookup
 from foldwise.python.engines.memory import MemoryEngine
 from foldwise.python.inputs import to_request
+from foldwise.python.moments import count_moments
 from foldwise.python.results import Folds
 
 Frame = TypeVar("Frame")
@@ -61,7 +62,7 @@ def assign_folds(
             raise
         raise InvalidRequestError(error.code, error.field, _OWN_DETAILS[error.code]) from None
     for notice in result.warnings:
-        warnings.warn(f"{notice['code']}: {notice['message']}", stacklevel=2)
+        warnings.warn(f"{notice['code']}: {notice['message']}", FoldwiseWarning, stacklevel=2)
     return cast(Frame, folded)
 
 
@@ -72,7 +73,8 @@ def _split_rows(engine: MemoryEngine, columns: Columns, column: str, options: di
     weights = None
     if columns.weights is not None:
         weights = {engine.header[columns.weights]: engine.array(columns.weights)}
-    result = Splitter().split(groups=groups, labels=labels or None, weights=weights, **options)
+    arguments = {"groups": groups, "labels": labels or None, "weights": weights} | options
+    result = Folds(Splitter().answer("folds", to_request("folds", None, arguments)))
     assert result.folds is not None
     return result, engine.with_column(result.folds, column)
 
@@ -85,15 +87,14 @@ def _split_counts(
     try:
         counts = count(engine, columns, decimal)
         counts, moments = count_moments(engine, counts, to_request("folds", None, counts.arguments() | options))
-        result = splitter.split(**counts.arguments(), **options)
+        request = replace(to_request("folds", None, counts.arguments() | options), moments=moments)
+        result = Folds((Splitter() if moments else splitter).answer("folds", request))  # no wire format has moments
     except InvalidRequestError as error:
         if "rows" not in error.extra:
             raise
         # The row numbers are those of a count table, which the caller has never seen.
         raise InvalidRequestError(error.code, error.field, f"Among the distinct values: {error.detail}") from None
     folds = pa.array(result.folds)
-    if moments:
-        folds = deal_with_moments(to_request("folds", None, counts.arguments() | options), moments).cast(folds.type)
     keys = {position: counts.tally.tokens[position] for position in columns.groups.values()}
     return result, engine.with_folds(Lookup.of(keys, folds), column)
 

@@ -1,19 +1,19 @@
 """What the Python calls return. A result is the same whether it was made in process or by the service."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import pyarrow as pa
 
 from foldwise import schemas
-from foldwise.answer import Answer, fold_column, group_lists, group_table
+from foldwise.answer import Answer, fold_column, group_lists, group_table, inner_folds
 from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
 from foldwise.formats.tables import answer_table
-from foldwise.plan import Plan, Split
+from foldwise.python.same_rows import Witness, digest_ids, digest_index
+from foldwise.python.splits import Splits
 
 Body = TypeVar("Body", schemas.FoldsAnswer, schemas.VerifyAnswer, schemas.ScoresAnswer)
 
@@ -47,54 +47,16 @@ class Result(Generic[Body]):
         return f'<iframe sandbox title="Foldwise report" style="{style}" srcdoc="{escape(self.report())}"></iframe>'
 
 
-class Splits:
-    """A sequence of (train, test) row numbers, each made when it is asked for. It works as scikit-learn's `cv`."""
-
-    def __init__(self, n_rows: int, n_splits: int, split: Callable[[int], Split]) -> None:
-        self.n_rows, self.n_splits, self._split = n_rows, n_splits, split
-
-    def __len__(self) -> int:
-        return self.n_splits
-
-    def __getitem__(self, number: int) -> tuple[Ints, Ints]:
-        split = self._split(range(self.n_splits)[number])
-        return split.rows("train"), split.rows("test")
-
-    def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
-        return map(self.__getitem__, range(self.n_splits))
-
-    def parts(self, number: int = 0) -> dict[str, Ints]:
-        """One split's rows by side, `validation` included."""
-        split = self._split(range(self.n_splits)[number])
-        return {side: split.rows(side) for side in split.sides}
-
-    def inner(self, number: int = 0) -> "Splits":
-        """The nested splits of one split, in the original row numbers."""
-        splits = list(self._split(range(self.n_splits)[number]).inner_splits())
-        if not splits:
-            raise InvalidRequestError("invalid_option", "inner", "These splits are not nested. Ask with `inner`.")
-        return Splits(self.n_rows, len(splits), splits.__getitem__)
-
-    def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
-        n_rows = self.n_rows if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
-        if n_rows != self.n_rows:
-            detail = f"The splits are of {self.n_rows:,} rows, but X has {n_rows:,}. Pass the rows that were split."
-            raise InvalidRequestError("length_mismatch", "X", detail)
-        return iter(self)
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:  # noqa: N803
-        return self.n_splits
-
-    def __deepcopy__(self, memo: Any) -> "Splits":
-        return self  # nothing here changes, and scikit-learn copies `cv` for every clone
-
-
 class Folds(Result[schemas.FoldsAnswer], Splits):
-    def __init__(self, answer: Answer) -> None:
+    """`index` is that of the pandas rows that were split."""
+
+    def __init__(self, answer: Answer, index: Any = None) -> None:
         Result.__init__(self, answer)
         assert answer.plan is not None
-        self.plan: Plan = answer.plan
-        Splits.__init__(self, self.body["n_rows"], len(self.plan), self.plan.__getitem__)
+        Splits.__init__(self, answer.plan, self.body["n_rows"], partial(_witness, answer, index))
+        self._show_fields()
+
+    def _show_fields(self) -> None:
         self.strategy = self.body["strategy"]
         self.fingerprint = self.body["fingerprint"]
         self.engine_version = self.body["engine_version"]
@@ -112,7 +74,47 @@ class Folds(Result[schemas.FoldsAnswer], Splits):
     @cached_property
     def groups(self) -> schemas.Groups:
         """Each id and its fold, in the form that `pinned` takes."""
-        return cast(schemas.Groups, group_lists(group_table(self.answer.dataset(), self.plan)))
+        data = self.answer.dataset()
+        groups = group_lists(group_table(data, self.plan))
+        if self.plan.inner:
+            groups["inner"] = inner_folds(data, self.plan, len(groups["ids"]))
+        return cast(schemas.Groups, groups)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return Splits.__getstate__(self) | {"body": _without_ids(self.body)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.answer = Answer("folds", state["body"], _forgotten, self.plan, "splits")
+        self._show_fields()
+
+
+def _witness(answer: Answer, index: Any, rows: Ints | None) -> Witness:
+    data = answer.dataset()
+    keys = [ids if rows is None else ids.take(rows) for key in data.keys for ids in key.ids]
+    index_digest = None if index is None else digest_index(index if rows is None else index[rows])
+    return Witness(list(map(digest_ids, keys)), index_digest, bool(keys), data.options.id_match != "exact")
+
+
+def _without_ids(part: Any) -> Any:
+    """Ids stand only under `group` and `groups`, and in the message beside them."""
+    if isinstance(part, list):
+        return list(map(_without_ids, part))
+    if not isinstance(part, dict):
+        return part
+    kept = {
+        name: item if name.endswith("_labels") else _without_ids(item)
+        for name, item in part.items()
+        if name not in ("group", "groups")
+    }
+    if "message" in kept and len(kept) < len(part):
+        kept["message"] = "This warning named ids, which are not saved."
+    return kept
+
+
+def _forgotten() -> NoReturn:
+    detail = "A result that has been pickled holds no ids or columns. Store its `groups` or its report beforehand."
+    raise InvalidRequestError("ids_not_saved", "groups", detail)
 
 
 class Verdict(Result[schemas.VerifyAnswer]):

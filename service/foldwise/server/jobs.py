@@ -40,6 +40,7 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     grant = job.limits.memory_bytes
     try:
         request = _read(job, body, memory)
+        formats.check_row_numbers(job.call, request, job.accept)
         with memory.ceiling(grant):
             answer = engine.run(job.call, request, job.limits, formats.shape_of(job.accept))
             del request

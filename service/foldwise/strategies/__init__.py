@@ -41,5 +41,9 @@ def draft(data: Dataset, design: Design) -> Draft:
     return result
 
 
+def options_of(name: str) -> set[str]:
+    return set(_module(name).OPTIONS)
+
+
 def _module(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")

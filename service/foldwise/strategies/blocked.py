@@ -78,10 +78,10 @@ def _cutoffs(timeline: Timeline, design: Design, warnings: Warnings) -> tuple[li
         raise unsupported("test_span", "blocked with `cutoffs`", "Each block runs up to the next cutoff. Use only one.")
     if design.n_splits not in (None, len(design.cutoffs)):
         raise unsupported("n_splits", "blocked with `cutoffs`", "There is one split per cutoff. Leave it out.")
-    starts, zoned = timeline.points(design.cutoffs, "cutoffs")
-    if zoned != timeline.zoned:
+    starts, assumed_utc = timeline.points(design.cutoffs, "cutoffs")
+    if assumed_utc:
         message = (
-            "Only one of `times` and `cutoffs` has offsets; the other was read as UTC. Set `timezone` if it is not."
+            "Only one of `times` and `cutoffs` is marked as UTC; the other was read so. Set `timezone` if it is not."
         )
         warnings.append(warning("assumed_utc", message))
     distinct = timeline.distribution[0]

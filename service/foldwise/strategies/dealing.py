@@ -9,6 +9,7 @@ from foldwise.arrays import Floats, Ints, narrow
 from foldwise.balance.assign import assign
 from foldwise.balance.problem import Problem
 from foldwise.dataset.groups import Grouping
+from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError, quote, warning
 from foldwise.options import Design
@@ -16,35 +17,32 @@ from foldwise.plan import Combinations, Filter, Layout, Parts, Plan, Roles, Sche
 from foldwise.strategies.draft import Draft, unsupported
 from foldwise.strategies.hashing import hashed_folds
 from foldwise.strategies.pins import read_pins
+from foldwise.strategies.small_classes import class_columns, with_small_classes_in_train
 
 
 def deal(
-    data: Dataset,
-    design: Design,
-    groupings: tuple[Grouping, ...],
-    scheme: Combinations | Parts,
-    *,
-    stratified: bool,
-    shares: Floats | None = None,
+    data: Dataset, design: Design, scheme: Combinations | Parts, *, stratified: bool, shares: Floats | None = None
 ) -> Draft:
-    """Deal each grouping on its own. With several (crossed keys), a row is used only where they all agree."""
-    n_folds = scheme.n_cells
-    for grouping in groupings:
+    """Deal the groups, or the rows if there are none. With crossed keys, a row is used only where they all agree."""
+    n_folds, crossed = scheme.n_cells, len(data.groupings) > 1
+    for grouping in data.groupings or (data.units,):
         require_groups(data, grouping, n_folds)
-    if design.pinned and len(groupings) > 1:
+    if design.pinned and crossed:
         raise unsupported("pinned", "A split by crossed keys", "A row has no single fold to keep. Use `linked` keys.")
 
     def make() -> Plan:
         targets = np.full(n_folds, 1 / n_folds) if shares is None else shares
-        pinned, warnings = (
-            read_pins(design.pinned, groupings[0], scheme) if design.pinned not in (None, {}) else (None, [])
-        )
+        pinned, warnings = (None, []) if design.pinned in (None, {}) else read_pins(design.pinned, data, scheme)
         n_bins = data.bins_for(targets.min())
-        problems = [Problem(data.table(key, n_bins if stratified else None), targets, pinned) for key in groupings]
-        dealt = [
-            _partitions(data, design, key, problem, seed_for_key(design, position))
-            for position, (key, problem) in enumerate(zip(groupings, problems, strict=True))
-        ]
+        problems = [Problem(data.table_of(lot, n_bins if stratified else None), targets, pinned) for lot in data.lots]
+        dealt = []
+        for lot, problem in zip(data.lots, problems, strict=True):
+            partitions = _partitions(data, design, lot, problem)
+            if isinstance(scheme, Parts) and stratified:
+                classes = class_columns(data, lot, n_bins)
+                if (trained := with_small_classes_in_train(problem, classes, partitions)) is not None:
+                    partitions = _partitions(data, design, lot, trained)
+            dealt.append(partitions)
         if (n_found := max(map(len, dealt))) < design.n_repeats:
             message = (
                 f"Only {n_found} different, equally well balanced partitions were found, so the {design.n_repeats} "
@@ -53,27 +51,25 @@ def deal(
             warnings.append(warning("few_partitions", message, n_partitions=n_found))
         judged = problems[0]
         if data.labels and not stratified:  # the diagnostics count the classes all the same
-            judged = Problem(data.table(groupings[0], n_bins), targets, pinned)
+            judged = Problem(data.table(data.units, n_bins), targets, pinned)
         layouts = []
         for number, *partitions in zip(range(design.n_repeats), *map(cycle, dealt), strict=False):
             repeat = number if design.n_repeats > 1 else None
-            cells, *others = (
-                narrow(folds, n_folds).take(key.codes) for key, folds in zip(groupings, partitions, strict=True)
-            )
-            if others:
-                layouts.append(
-                    Layout(cells, scheme, [agreeing(scheme, other) for other in others], shares, repeat=repeat)
-                )
+            by_lot = zip(data.lots, partitions, strict=True)
+            cells, *others = (narrow(folds, n_folds).take(codes) for lot, folds in by_lot for codes in lot.codes)
+            if crossed:
+                filters = [agreeing(scheme, other) for other in others]
+                layouts.append(Layout(cells, scheme, filters, shares, repeat=repeat))
             else:
                 layouts.append(Layout(cells, scheme, (), shares, partitions[0], judged.lower_bound, repeat=repeat))
         return Plan(layouts, warnings=warnings)
 
-    return Draft(scheme, make, design.n_repeats, len(groupings) > 1, n_weighed=n_folds * stratified)
+    return Draft(scheme, make, design.n_repeats, crossed, n_weighed=n_folds * stratified)
 
 
-def seed_for_key(design: Design, position: int) -> int:
+def seed_for(design: Design, lot: Pool) -> int:
     """Crossed keys are each dealt with a seed of their own."""
-    return design.seed + (position << 63)
+    return design.seed + (lot.positions[0] << 63)
 
 
 def agreeing(scheme: Scheme, cells: Ints) -> Filter:
@@ -85,10 +81,10 @@ def _agreeing(scheme: Scheme, cells: Ints, roles: Roles, split: int) -> Roles:
     return keep_where(roles, scheme.roles(cells, split) == roles)
 
 
-def _partitions(data: Dataset, design: Design, grouping: Grouping, problem: Problem, seed: int) -> list[Ints]:
+def _partitions(data: Dataset, design: Design, lot: Pool, problem: Problem) -> list[Ints]:
     if design.balance != "hash":
-        return assign(problem, design.balance or "size", seed, design.n_repeats)
-    return hashed_folds(data, grouping, problem, range(design.seed, design.seed + design.n_repeats))
+        return assign(problem, design.balance or "size", seed_for(design, lot), design.n_repeats)
+    return hashed_folds(data, lot, problem, range(design.seed, design.seed + design.n_repeats))
 
 
 def _joining_key(data: Dataset, linked: Grouping) -> Grouping | None:
@@ -116,9 +112,16 @@ def require_groups(data: Dataset, grouping: Grouping, needed: int) -> None:
             'others\' ids together. Set `combine_groups` to "crossed" (each key unseen, at the cost of unused rows) '
             'or "composite" (the keys together are one id), or split by one key.'
         )
+    elif data.arrangement.pools and len(data.groupings) == 1:
+        detail = (
+            f"{problem}: ids that stand in several keys chain the rows together. Set `combine_groups` to "
+            '"crossed" (at the cost of unused rows), or `id_space` to "separate" if each key has ids of its own.'
+        )
     elif data.duplicate_sets and data.duplicate_sets.count < data.n_rows:
         detail = f"{problem} once duplicates are linked. Lower the `duplicates` threshold, or check `links`."
     else:
         where = f" in {quote(grouping.name)}" if data.groupings else ""
         detail = f"{problem}{where}, and no fold may be empty. Ask for fewer folds or parts, or send more {noun}."
-    raise InvalidRequestError("too_few_groups", "groups" if data.linked or needed == 2 else "n_splits", detail)
+    raise InvalidRequestError(
+        "too_few_groups", "groups" if data.arrangement.linked or needed == 2 else "n_splits", detail
+    )

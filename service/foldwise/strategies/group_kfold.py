@@ -9,4 +9,5 @@ OPTIONS = {"n_splits", "balance", "n_repeats", "n_test_folds", "pinned"}
 
 
 def draft(data: Dataset, design: Design) -> Draft:
-    return deal(data, design, groups_for("group_kfold", data), k_folds(design), stratified=False)
+    groups_for("group_kfold", data)
+    return deal(data, design, k_folds(design), stratified=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
+from math import gcd
 
 import numpy as np
 import pyarrow as pa
@@ -11,23 +12,52 @@ from foldwise.arrays import Ints
 from foldwise.balance.problem import Problem
 from foldwise.dataset.columns import in_name_order
 from foldwise.dataset.groups import Grouping
+from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 
 
-def hashed_folds(data: Dataset, grouping: Grouping, problem: Problem, seeds: Iterable[int]) -> list[Ints]:
-    names = [] if data.linked else _hashed_names(grouping)
-    if not names:
+def hashed_folds(data: Dataset, lot: Pool, problem: Problem, seeds: Iterable[int]) -> list[Ints]:
+    names = _names_of_lot(data, lot)
+    return [_hashed(names, problem, seed, _word(data, problem, seed)) for seed in seeds]
+
+
+def _names_of_lot(data: Dataset, lot: Pool) -> list[bytes]:
+    groupings = [data.groupings[position] for position in lot.positions]
+    by_key = [[] if data.arrangement.linked else _hashed_names(grouping) for grouping in groupings]
+    if not all(by_key):
+        mirrored = ' If (a, b) and (b, a) are different ids, set `id_space` to "separate".'
         detail = (
             'With `"balance": "hash"` each group needs one id of its own, but here rows are linked or have no id, '
             "so new data could merge or move groups. Use `pinned` to keep folds stable."
         )
+        composite = data.options.combine_groups == "composite"
+        raise InvalidRequestError("option_not_supported", "balance", detail + (mirrored if composite else ""))
+    respelled = any(key.respelled for grouping in groupings for key in grouping.ids)
+    names = by_key[0]
+    if len(by_key) > 1:
+        names = [b""] * lot.count
+        for grouping, codes, own in zip(groupings, lot.codes, by_key, strict=True):
+            for code, name in zip(codes[grouping.first_rows].tolist(), own, strict=True):
+                respelled |= names[code] not in (b"", name)
+                names[code] = name
+    if respelled:
+        detail = (
+            'With `"balance": "hash"` an id is hashed as it is written, but here one is written in several ways '
+            "(007 and 7, or an instant in two zones), which would part its rows. Write each id in one way."
+        )
         raise InvalidRequestError("option_not_supported", "balance", detail)
-    return [_hashed(names, problem, seed) for seed in seeds]
+    return names
+
+
+def _word(data: Dataset, problem: Problem, seed: int) -> int:
+    """Which eight bytes of the digest count. An outer hash has used up the first, unless the counts share no factor."""
+    outer = data.outer
+    return 1 if outer and outer.hash_seed == seed and gcd(outer.n_folds, problem.n_folds) > 1 else 0
 
 
 def _hashed_names(grouping: Grouping) -> list[bytes]:
-    """Each group's id as it is compared, with keys joined by U+001F; empty if groups do not all have their own."""
+    """Each group's id as it is hashed, with keys joined by U+001F; empty if groups do not all have their own."""
     texts = [
         pa.concat_arrays([key.texts, pa.array([""], pa.large_string())]).take(key.codes[grouping.first_rows])
         for key in in_name_order(grouping.ids)
@@ -38,9 +68,9 @@ def _hashed_names(grouping: Grouping) -> list[bytes]:
     return list(names.view(pa.large_binary()).to_pylist())
 
 
-def _hashed(names: list[bytes], problem: Problem, seed: int) -> Ints:
+def _hashed(names: list[bytes], problem: Problem, seed: int, word: int) -> Ints:
     prefix = b"%d:" % seed
-    digests = np.frombuffer(b"".join([sha256(prefix + name).digest() for name in names]), ">u8")[::4]
+    digests = np.frombuffer(b"".join([sha256(prefix + name).digest() for name in names]), ">u8")[word::4]
     folds = problem.unplaced()
     folds[problem.free] = (digests % np.uint64(problem.n_folds))[problem.free]
     if len(empty := np.flatnonzero(np.bincount(folds, minlength=problem.n_folds) == 0)):

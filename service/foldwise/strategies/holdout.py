@@ -31,7 +31,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     if not data.groupings and not design.independent_rows:
         detail = "A holdout needs `groups` or `times`. If the rows really are independent, set `independent_rows`."
         raise InvalidRequestError("missing_column", "groups", detail)
-    return deal(data, design, data.groupings or (data.units,), scheme, stratified=bool(data.labels), shares=shares)
+    return deal(data, design, scheme, stratified=bool(data.labels), shares=shares)
 
 
 def _parts(design: Design) -> tuple[Parts, Floats]:

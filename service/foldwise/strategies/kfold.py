@@ -12,4 +12,4 @@ def draft(data: Dataset, design: Design) -> Draft:
     if data.groupings:
         remedy = "It splits rows, so groups, links and duplicates would leak. Use group_kfold, or leave them out."
         raise unsupported("groups", "kfold", remedy)
-    return deal(data, design, (data.units,), k_folds(design), stratified=bool(data.labels))
+    return deal(data, design, k_folds(design), stratified=bool(data.labels))

@@ -11,12 +11,12 @@ from foldwise.arrays import narrow
 from foldwise.balance.assign import assign
 from foldwise.balance.problem import Problem
 from foldwise.balance.table import CountTable
-from foldwise.dataset.groups import Grouping
+from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, SharedGroups
 from foldwise.plan import ROLES, TEST, TRAIN, Combinations, Filter, Layout, Parts, Prefix, Roles, keep_where
-from foldwise.strategies.dealing import agreeing, require_groups, seed_for_key
+from foldwise.strategies.dealing import agreeing, require_groups, seed_for
 from foldwise.strategies.draft import unsupported
 
 _MOST_STRATIFIED_BLOCKS = 200  # past this, a folds x blocks table costs more than it helps
@@ -36,37 +36,41 @@ def keep_groups_apart(data: Dataset, design: Design, layout: Layout) -> Layout:
 
 def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str) -> Layout:
     filters: list[Filter] = []
-    for position, grouping in enumerate(data.groupings):
+    for lot in data.lots:
         if mode == "partition":
-            filters.append(_partition(data, grouping, layout, seed_for_key(design, position)))
+            filters += _partition(data, lot, layout, seed_for(design, lot))
         else:
             roles = [ROLES[side] for side in layout.scheme.sides]
-            filters.append(partial(_first_come, grouping, roles if mode == "drop_test" else roles[::-1]))
+            filters.append(partial(_first_come, lot, roles if mode == "drop_test" else roles[::-1]))
     return Layout(layout.cells, layout.scheme, [*layout.filters, *filters], layout.shares)
 
 
-def _first_come(grouping: Grouping, order: list[int], roles: Roles, split: int) -> Roles:
+def _first_come(lot: Pool, order: list[int], roles: Roles, split: int) -> Roles:
     """Each side in turn keeps only the groups that no side before it has."""
-    free = np.ones(grouping.count, bool)
+    free = np.ones(lot.count, bool)
     for claiming, yielding in pairwise(order):
-        free[grouping.codes.take(np.flatnonzero(roles == claiming))] = False
-        roles = keep_where(roles, (roles != yielding) | free.take(grouping.codes))
+        claimed = np.flatnonzero(roles == claiming)
+        for codes in lot.codes:
+            free[codes.take(claimed)] = False
+        for codes in lot.codes:
+            roles = keep_where(roles, (roles != yielding) | free.take(codes))
     return roles
 
 
-def _partition(data: Dataset, grouping: Grouping, layout: Layout, seed: int) -> Filter:
+def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int) -> list[Filter]:
     """Deal the groups so that each fold has its share of every time block."""
     scheme = Combinations(max(layout.scheme.n_splits, 2)) if isinstance(layout.scheme, Prefix) else layout.scheme
     assert isinstance(scheme, Combinations | Parts)
     n_folds = scheme.n_cells
-    require_groups(data, grouping, n_folds)
-    table = data.table(grouping)
+    for position in lot.positions:
+        require_groups(data, data.groupings[position], n_folds)
+    table = data.table_of(lot, None)
     if n_folds <= _MOST_STRATIFIED_BLOCKS:
-        blocks = grouping.codes, layout.cells, data.weights, int(layout.cells.max()) + 1
-        table = CountTable.build(table.sizes, [blocks])
+        n_blocks = int(layout.cells.max()) + 1
+        table = CountTable.build(table.sizes, [(codes, layout.cells, data.weights, n_blocks) for codes in lot.codes])
     shares = np.full(n_folds, 1 / n_folds) if layout.shares is None else layout.shares
     (folds,) = assign(Problem(table, shares), "size", seed)
-    return agreeing(scheme, narrow(folds, n_folds).take(grouping.codes))
+    return [agreeing(scheme, narrow(folds, n_folds).take(codes)) for codes in lot.codes]
 
 
 def _kept(data: Dataset, whole: Layout, filtered: Layout, role: int) -> Iterator[float]:

@@ -10,8 +10,8 @@ OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "pinned"}
 
 
 def draft(data: Dataset, design: Design) -> Draft:
-    groupings = groups_for("stratified_group_kfold", data)
+    groups_for("stratified_group_kfold", data)
     if not data.labels:
         detail = "stratified_group_kfold needs `labels` to balance. Send them, or use group_kfold."
         raise InvalidRequestError("missing_column", "labels", detail)
-    return deal(data, design, groupings, k_folds(design), stratified=True)
+    return deal(data, design, k_folds(design), stratified=True)

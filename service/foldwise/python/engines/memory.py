@@ -13,7 +13,7 @@ from foldwise.dataset.columns import MIXED, Column, as_text, is_number, single
 from foldwise.dataset.numbers import try_numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.python.engines.base import CHANGED_ROWS, Lookup, Tally, Totals, distinct_rows
-from foldwise.python.inputs import to_array
+from foldwise.python.values import to_array
 
 
 class MemoryEngine:
@@ -32,7 +32,7 @@ class MemoryEngine:
     def array(self, position: int) -> pa.Array:
         """The column as `split` reads it."""
         if position not in self._arrays:
-            self._arrays[position] = to_array(self._native(position), "frame")
+            self._arrays[position] = to_array(self._native(position), "groups")
         return self._arrays[position]
 
     def is_plain(self, position: int) -> bool:

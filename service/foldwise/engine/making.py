@@ -1,0 +1,50 @@
+"""From a draft to a plan that has been checked: no side is empty, and nothing leaks."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Keys
+from foldwise.audit.diagnostics import Audit
+from foldwise.audit.leaks import Inspector, TimeRule
+from foldwise.dataset.model import Dataset
+from foldwise.errors import InvalidRequestError
+from foldwise.options import Design, TimeCheck
+from foldwise.strategies.draft import Draft, given_options
+
+
+class OwnLeakError(RuntimeError):
+    """The leak checker rejected splits that a strategy made. It is a bug, so callers see it as any other crash."""
+
+
+def make_checked(data: Dataset, draft: Draft, design: Design, keys: Keys, n_splits: int) -> Audit:
+    audit = Audit(data, draft.make(), keys, n_splits)
+    for repeat, tally in enumerate(audit.tallies):
+        for side, totals in tally.sides.items():
+            if len(empty := np.flatnonzero(totals["rows"] == 0)):
+                raise _empty_side(data, design, side, repeat * draft.scheme.n_splits + int(empty[0]))
+    rule = TimeRule.of(TimeCheck(**time_check(design, draft)), data.timeline) if data.timeline else TimeRule("none")
+    if leak := Inspector(data).first_leak(audit.plan, rule):
+        raise OwnLeakError(f"Foldwise made splits with a {leak.kind}, and withheld them. Please report this bug.")
+    return audit
+
+
+def time_check(design: Design, draft: Draft) -> dict[str, Any]:
+    """The options of /verify that hold splits to what their design promises about time."""
+    names = {"gap", "embargo", "n_test_folds"} if draft.time_check == "purged" else {"gap"}
+    return {"time_check": draft.time_check, **design.model_dump(include=names, exclude_defaults=True)}
+
+
+def _empty_side(data: Dataset, design: Design, side: str, number: int) -> InvalidRequestError:
+    causes = [name for name in given_options(design) if name in ("gap", "embargo", "train_span", "shared_groups")]
+    if data.timeline and data.timeline.ends is not data.timeline.starts:
+        causes.append("end_times")
+    if len(data.groupings) > 1:
+        causes.append("combine_groups")
+    causes = causes or ["groups"]
+    named = " and ".join(f"`{cause}`" for cause in causes)
+    detail = (
+        f"The {side} side of split {number} is empty once rows are left out for {named}. "
+        "Ask for fewer splits, shorten the gap, or choose a mode that keeps more rows."
+    )
+    return InvalidRequestError("empty_side", causes[0], detail)

@@ -1,0 +1,40 @@
+"""A holdout's classes with too few groups for every part. They must train: no model can predict what it never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Ints, Mask, run_starts
+from foldwise.balance.problem import Problem
+from foldwise.dataset.id_space import Pool
+from foldwise.dataset.labels import Classes
+from foldwise.dataset.model import Dataset
+
+_TRAIN = 0  # the first part
+_LEAST_HELD_OUT = 0.5  # of its share; with less, nearly every group is a class of its own and none can be learnt
+
+
+def class_columns(data: Dataset, lot: Pool, n_bins: int) -> Mask:
+    """Which count columns of the lot's table are classes, and not sizes or bins."""
+    labels = [np.full(label.strata(n_bins).count, isinstance(label, Classes)) for label in data.labels]
+    per_key = [[False], *labels] if len(lot.codes) > 1 else labels
+    return np.concatenate([[False], *per_key * len(lot.codes)])
+
+
+def with_small_classes_in_train(problem: Problem, classes: Mask, partitions: list[Ints]) -> Problem | None:
+    """`problem` with a group of each small class pinned to train; None if the partitions need or allow no change."""
+    table = problem.table
+    small = np.flatnonzero(classes & (table.holders < problem.n_folds))
+    if not len(small) or all(table.loads(folds, problem.n_folds)[_TRAIN, small].all() for folds in partitions):
+        return None
+    pinned = problem.unplaced()
+    owners = table.per_entry(np.arange(table.n_groups))
+    untrained = small[problem.pinned_loads[_TRAIN, small] == 0]
+    entries = np.flatnonzero(np.isin(table.columns, untrained) & (pinned[owners] < 0))
+    entries = entries[np.lexsort((-table.values[entries], table.columns[entries]))]
+    pinned[owners[entries[run_starts(table.columns[entries])]]] = _TRAIN
+    n_unfilled = len(np.setdiff1d(np.arange(problem.n_folds), pinned))
+    left = table.sizes[pinned != _TRAIN].sum() / table.totals[0]
+    if np.count_nonzero(pinned < 0) < n_unfilled or left < _LEAST_HELD_OUT * (1 - problem.shares[_TRAIN]):
+        return None
+    return replace(problem, pinned=pinned)
