@@ -127,7 +127,7 @@ class Inspector:
             found.append(Leak("duplicate_overlap", "links", *_shared(self._linked, once)))
         if self.data.twins:
             found.append(Leak("duplicate_overlap", "features", *self._twinned(once)))
-        if rule.mode != "none":
+        if rule.mode != "none" and self._comes_near(split, sides, rule):
             found.append(Leak("time_order", "times", *self._too_close(split, sides, rule)))
         yield from (leak for leak in found if len(leak.exposed))
 
@@ -145,6 +145,21 @@ class Inspector:
     def _by_time(self) -> Ints:
         assert self.data.timeline
         return np.argsort(self.data.timeline.starts)
+
+    def _comes_near(self, split: Split, sides: list[Ints], rule: TimeRule) -> bool:
+        """Whether an earlier side reaches into the stretch of a later one. If none does, nothing needs sorting."""
+        timeline = self.data.timeline
+        assert timeline
+        earlier = 0
+        for side, rows in zip(split.sides, sides, strict=True):
+            if earlier and len(rows):
+                near = has_role(split.roles, earlier) & (timeline.ends >= timeline.starts.take(rows).min() - rule.gap)
+                if rule.mode == "purged":
+                    near &= timeline.starts <= timeline.ends.take(rows).max() + rule.after
+                if near.any():
+                    return True
+            earlier |= ROLES[side]
+        return False
 
     def _too_close(self, split: Split, sides: list[Ints], rule: TimeRule) -> tuple[Ints, Ints]:
         timeline = self.data.timeline

@@ -10,15 +10,16 @@ from foldwise.arrays import Ints, Numbers
 
 
 def by_values(columns: Sequence[Numbers], rows: Ints) -> Ints:
-    """`rows` in the lexical order of `columns`. Rows that are equal in all of them keep their order."""
+    """The ascending `rows` in the lexical order of `columns`. Rows that are equal in all of them keep their order."""
     if not columns:
         return rows
     first = columns[0].take(rows)
-    order = np.argsort(first, kind="stable")
+    order = np.argsort(first)
     ordered, first = rows.take(order), first.take(order)
     same = ~(first[1:] > first[:-1])  # NaNs come last, and count as equal to what is before them
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    if len(tied) and len(columns) > 1:  # the first column of a vector settles most of it
+    if len(tied):  # the first column of a vector settles most of it
+        ordered[tied] = np.sort(ordered[tied])
         table = pa.table({str(number): column[ordered[tied]] for number, column in enumerate(columns)})
         places = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
         ordered[tied] = ordered[tied].take(places.to_numpy())

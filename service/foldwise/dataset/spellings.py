@@ -28,7 +28,8 @@ def may_be_respelled(texts: pa.Array) -> bool:
     if len(first.encode()) == len(last.encode()) and "." not in first + last:
         return False
     starts = ["0", "-0", *(f"{stem[1]}0" for stem in [_STEM.fullmatch(first)] if stem)]
-    return any(pc.any(pc.starts_with(texts, start)).as_py() for start in starts)
+    longer = texts[1:] if first in starts else texts  # a lone 0 is no padding
+    return any(pc.any(pc.starts_with(longer, start)).as_py() for start in starts)
 
 
 def stem_of(texts: pa.Array) -> str:
