@@ -13,6 +13,6 @@ RUN NUMBA_CACHE_DIR=/opt/foldwise/kernels python -m foldwise.server.warm && chmo
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=15s \
-    CMD ["python", "-c", "import os, urllib.request as u; u.build_opener(u.ProxyHandler({})).open(f\"http://127.0.0.1:{os.getenv('FOLDWISE_PORT', 8000)}/readyz\")"]
+    CMD ["python", "-m", "foldwise.server.health"]
 # numba reads a cache only from a directory that it can write to.
 CMD ["sh", "-c", "cp -rT --no-preserve=mode /opt/foldwise/kernels \"$NUMBA_CACHE_DIR\" && exec foldwise serve"]

@@ -18,7 +18,7 @@ x-replica: &replica
   cpus: 2
   stop_grace_period: 30s # longer than the service's drain and grace periods together
   healthcheck:
-    test: ["CMD", "python", "-c", "import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"]
+    test: ["CMD", "python", "-m", "foldwise.server.health"]
     interval: 10s
     timeout: 3s
     start_period: 15s

@@ -7,6 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,12 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import foldwise
 from benchmarks.harness import heading, row, times
+from foldwise.balance import search
 from foldwise.balance.assign import assign
+from foldwise.balance.effort import Effort
 from foldwise.balance.problem import Problem
 from foldwise.balance.table import CountTable
+from foldwise.limits import IN_PROCESS
 
 REAL = [
     ("chem97.csv", "lea", "score"),
@@ -82,7 +86,8 @@ def imbalance(folds, labels, shares):
 
 def longer_search(groups, labels, k):
     table = CountTable.build(np.bincount(groups).astype(float), [(groups, labels, None, labels.max() + 1)])
-    return assign(Problem(table, np.full(k, 1 / k)), "size", 0, effort=20)[0][groups]
+    with mock.patch.object(search, "budget", lambda problem, usual=search.budget: 20 * usual(problem)):
+        return assign(Problem(table, np.full(k, 1 / k)), "size", 0, 1, Effort(IN_PROCESS, 1))[0][groups]
 
 
 def main():

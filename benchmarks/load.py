@@ -5,12 +5,15 @@ To hold it to a real cap as well, run this inside a cgroup; the service reads th
 
 import gzip
 import io
+import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import orjson
+import psutil
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -65,6 +68,77 @@ def watched(server, name, work):
     row(name, result, ms(max(ready)), ms(max(small)), *(f"{peak:,.0f} MB" for peak in np.max(memory, axis=0)))
 
 
+def kill_at_random(server, seconds):
+    """Counts the outcomes of four callers, while a worker or the fork server is killed about ten times a second."""
+    data = rows(200_000)
+    bodies = [SMALL, as_json(groups=data["text"], labels=data["labels"], output="diagnostics")]
+    right = [server.call("POST", "/folds", body) for body in bodies]
+    end = time.monotonic() + seconds
+
+    def outcome(number):
+        connection = server.connect()
+        with closing(connection):
+            connection.request("POST", "/folds", bodies[number])
+            response = connection.getresponse()
+            if (response.status, response.read()) == right[number]:
+                return "right"
+        if response.status == 503 and response.getheader("Retry-After"):
+            time.sleep(0.05)
+            return "503"
+        return f"wrong {response.status}"
+
+    def call(number):
+        outcomes = Counter()
+        while time.monotonic() < end:
+            outcomes[outcome(number % 2)] += 1
+        return outcomes
+
+    draw, kills, known = random.Random(0), Counter(), set()
+    with ThreadPoolExecutor(4) as threads:
+        callers = [threads.submit(call, number) for number in range(4)]
+        while time.monotonic() < end:
+            time.sleep(draw.uniform(0, 0.2))
+            with suppress(psutil.Error):
+                known = {worker for worker in known if worker.is_running()} | set(server.workers())
+                victims = server.fork_servers() if draw.random() < 0.03 else sorted(known, key=lambda one: one.pid)
+                if victims:
+                    draw.choice(victims).kill()
+                    kills["killed"] += 1
+    return sum((caller.result() for caller in callers), kills)
+
+
+def light_call_behind(server, requests, body):
+    """The slowest of ten light calls, while `requests` (a body, and the length that it declares) are in flight."""
+    with ExitStack() as stack:
+        for sent, length in requests:
+            connection = stack.enter_context(closing(server.connect()))
+            connection.request("POST", "/folds", sent, {"Content-Length": str(length)})
+        times = []
+        for _ in range(10):
+            time.sleep(0.1)
+            (status, _), seconds = timed(post, server, body)
+            assert status == 200
+            times.append(seconds)
+    return max(times)
+
+
+def heavy_tailed(**options):
+    draw = np.random.default_rng(0)
+    weights = (draw.pareto(1, 300) * 100 + 1).round()
+    columns = {"groups": np.arange(300), "weights": weights, "labels": draw.integers(0, 8, 300)}
+    return as_json(**columns, n_splits=10, output="diagnostics", **options)
+
+
+def light_calls(server):
+    heading("Light calls", "behind", "light call", "slowest of 10")
+    heavy, six_rows = heavy_tailed(n_repeats=400), as_json(groups=np.arange(6))
+    for count in (10, 40):
+        seconds = light_call_behind(server, [(heavy, len(heavy))] * count, six_rows)
+        row(f"{count} small bodies with long searches", "6 rows", ms(seconds))
+    uploads = [(b" " * 300_000, length) for length in (200_000_000, 150_000_000)]
+    row("slow uploads of 200 and 150 MB", "400 kB", ms(light_call_behind(server, uploads, SMALL.ljust(400_000))))
+
+
 def parquet(table, **options):
     sink = io.BytesIO()
     pyarrow.parquet.write_table(pa.table(table), sink, compression="zstd", **options)
@@ -94,6 +168,7 @@ def hard_inputs():
             duplicates={"metric": "euclidean", "threshold": 1},
         ),
     )
+    yield "past the search", heavy_tailed(n_repeats=100, inner={"n_repeats": 10})
     yield "past the body", b" " * (2**28 + 1)
     yield "past the body, gzip", gzip.compress(b" " * 2**30, 1), "/folds", {"Content-Encoding": "gzip"}
     yield "past the rows, JSON", b'{"groups":[' + b"1," * 50_000_000 + b"1]}"
@@ -120,6 +195,8 @@ def main():
             print(
                 f"\nWith `output: {output}`, two at a time finish {speed_up(server, output):.2f} times as fast as one."
             )
+
+        light_calls(server)
 
         heading("Hard inputs", "input", "answer", "time", "peak PSS", "next request")
         for name, *request in hard_inputs():
@@ -149,6 +226,10 @@ def main():
                 readings.append(f"{megabytes(server, 'pss'):,.0f}")
         print(f"\nMemory after each 1,000 mixed requests, in MB: {', '.join(readings)}. Answers: {dict(answers)}")
         print(server.log, end="")
+
+        outcomes = kill_at_random(server, seconds=60)
+        print(f"\nA minute of random kills: {dict(outcomes)}")
+        assert outcomes.keys() <= {"right", "503", "killed"}
 
 
 if __name__ == "__main__":

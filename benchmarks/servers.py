@@ -76,6 +76,13 @@ class Server:
             if connection is None:
                 own.close()
 
+    def fork_servers(self):
+        return psutil.Process(self.process.pid).children()
+
+    def workers(self):
+        """Those of the present fork server."""
+        return [worker for parent in self.fork_servers() for worker in parent.children()]
+
     def total(self, measure):
         """The sum of `measure` over the server's processes."""
         root, amount = psutil.Process(self.process.pid), 0

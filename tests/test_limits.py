@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,16 @@ from benchmarks.servers import Server
 from conftest import connect, problem
 from foldwise import media
 from foldwise.server import machine
+from serving import gauge, sent, until
+
+DRAW = np.random.default_rng(0)
+# No partition reaches the lower bound here, so each search uses its whole budget.
+HARD = {
+    "groups": list(range(300)),
+    "weights": (DRAW.pareto(1, 300) * 100 + 1).round().tolist(),
+    "labels": DRAW.integers(0, 8, 300).tolist(),
+    "n_splits": 10,
+}
 
 
 @pytest.fixture(scope="module")
@@ -112,8 +123,53 @@ def test_work_that_outgrows_the_memory_is_refused(tight):
     assert refused["code"] == "memory_limit"
 
 
-def test_a_small_body_with_much_work_moves_to_the_large_lane(api):
-    assert api.folds(strategy="kfold", n_rows=3_000_000, output="diagnostics")["diagnostics"]["balance"]["optimal"]
+def test_a_small_body_with_much_work_moves_to_the_large_lane(tight_server, tight):
+    with sent(tight_server, json.dumps(HARD | {"n_repeats": 200, "output": "diagnostics"}).encode()):
+        until(lambda: gauge(tight, "running", "large") == 1)
+        assert gauge(tight, "running", "small") == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        (HARD | {"n_repeats": 100, "inner": {"n_splits": 10, "n_repeats": 5}}, "too_many_search_steps"),
+        (
+            {
+                "groups": list(range(3000)),
+                "weights": (DRAW.pareto(1, 3000) * 100 + 1).tolist(),
+                "labels": DRAW.integers(0, 8, 3000).tolist(),
+                "strategy": "leave_one_group_out",
+                "inner": {"n_splits": 10},
+            },
+            "too_many_search_steps",
+        ),
+        ({"groups": list(range(12_000)), "strategy": "leave_one_group_out", "inner": {}}, "too_many_row_visits"),
+        ({"times": list(range(100_000)), "n_splits": 20_000}, "too_many_row_visits"),
+        (
+            {
+                "groups": list(range(2000)),
+                "strategy": "leave_one_group_out",
+                "inner": {"pinned": dict.fromkeys(map(str, range(10_000)), 0)},
+            },
+            "too_many_row_visits",
+        ),
+        (
+            {
+                "features": (np.arange(400_000)[:, None] * np.eye(9, dtype=int)[0]).tolist(),
+                "duplicates": {"metric": "euclidean", "threshold": 1},
+            },
+            "too_many_duplicate_work",
+        ),
+    ],
+    ids=["repeats", "one out, searched", "one out", "blocked", "pins", "duplicates"],
+)
+def test_work_that_would_pass_the_deadline_is_refused(api, fields, code):
+    assert api.refused(status=413, output="diagnostics", **fields)["code"] == code
+
+
+def test_many_searches_that_end_at_once_are_admitted(api):
+    answer = api.folds(groups=list(range(300)), n_splits=10, n_repeats=50, inner={"n_repeats": 3}, output="diagnostics")
+    assert answer["n_splits"] == 500
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """Admission, cancellation, shutdown and observability, on real server processes."""
 
 import json
-import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 import psutil
@@ -15,52 +13,12 @@ from benchmarks.servers import Server
 
 from conftest import connect, problem
 from foldwise import media
-
-# Minutes of work in a small body.
-ENDLESS = json.dumps(
-    {
-        "groups": list(range(200)),
-        "labels": [n % 7 for n in range(200)],
-        "weights": [n**3 + 1 for n in range(200)],
-        "n_splits": 90,
-        "n_repeats": 1000,
-        "output": "diagnostics",
-    }
-).encode()
-LARGE = {"groups": list(range(100_000))}
-
-
-def until(condition):
-    for _ in range(1000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("The condition never came true.")
-
-
-def gauge(client, name, lane="large"):
-    return float(re.search(rf'foldwise_{name}{{lane="{lane}"}} (\S+)', client.get("/metrics").text)[1])
-
-
-@contextmanager
-def sent(server, body, length=None):
-    """A connection on which a request has been sent."""
-    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
-        connection.sendall(
-            b"POST /folds HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%b" % (length or len(body), body)
-        )
-        yield connection
-
-
-def cpu_is_idle(server):
-    before = server.total(lambda process: sum(process.cpu_times()[:2]))
-    time.sleep(0.3)
-    return server.total(lambda process: sum(process.cpu_times()[:2])) - before < 0.05
+from serving import ENDLESS, LARGE, NO_SEARCH_LIMIT, cpu_is_idle, gauge, sent, until
 
 
 @pytest.fixture(scope="module")
 def narrow():
-    with Server(cores=1, queue_size=1, stall_seconds=0.5) as server, connect(server) as client:
+    with Server(cores=1, queue_size=1, stall_seconds=0.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
         yield server, client
 
 
@@ -102,14 +60,13 @@ def test_a_stalled_download_is_cut_off_unfinished(narrow):
 
 def test_a_lost_worker_is_replaced(narrow):
     server, client = narrow
-    root = psutil.Process(server.process.pid)
-    for worker in set(root.children(recursive=True)) - set(root.children()):
+    for worker in server.workers():
         worker.kill()
     assert client.folds(groups=list(range(5))) and client.folds(**LARGE)
 
 
 def test_work_stops_at_its_deadline():
-    with Server(deadline_seconds=1.5) as server, connect(server) as client:
+    with Server(deadline_seconds=1.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
         assert problem(client.post("/folds", content=ENDLESS), 503)["code"] == "deadline_exceeded"
         until(lambda: cpu_is_idle(server))
 
@@ -131,7 +88,7 @@ def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
 
 def test_the_grace_period_is_kept():
     with (
-        Server(grace_seconds=1, drain_seconds=0) as server,
+        Server(grace_seconds=1, drain_seconds=0, **NO_SEARCH_LIMIT) as server,
         connect(server) as client,
         sent(server, ENDLESS) as connection,
     ):
@@ -190,7 +147,7 @@ def test_slow_readers_and_open_uploads_do_not_shut_others_out():
 
 
 def test_workers_end_with_a_killed_front_process():
-    with Server() as server, connect(server) as client, sent(server, ENDLESS):
+    with Server(**NO_SEARCH_LIMIT) as server, connect(server) as client, sent(server, ENDLESS):
         until(lambda: gauge(client, "running"))
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.kill()
@@ -211,8 +168,7 @@ def test_no_job_needs_to_start_a_thread(media_type):
     if media_type == media.CSV:
         columns, near = {"id": columns["id"]}, {}
     with Server() as server, connect(server) as client:
-        root = psutil.Process(server.process.pid)
-        workers = set(root.children(recursive=True)) - set(root.children())
+        workers = server.workers()
         before = {worker: worker.num_threads() for worker in workers}
         assert client.table(
             "/folds", as_table(media_type, columns), media_type, media_type, groups="id", **near

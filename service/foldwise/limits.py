@@ -14,13 +14,16 @@ class MemoryLimitError(TooLargeError):
 
 @dataclass(frozen=True)
 class Limits:
+    """The three limits on work are each set to about a third of the default deadline, on a slow core."""
+
     max_body_bytes: int = 256 * MIB
     max_rows: int = 50_000_000
     max_row_numbers: int = 100_000_000
     max_splits: int = 100_000
     max_class_cells: int = 10_000_000
     max_row_visits: int = 2_000_000_000
-    max_duplicate_work: int = 10_000_000_000_000
+    max_search_steps: int = 20_000_000_000
+    max_duplicate_work: int = 2_500_000_000_000
     memory_bytes: int = sys.maxsize
 
     def check(self, limit: str, amount: float, what: str, remedy: str, field: str | None = None) -> None:
@@ -60,5 +63,12 @@ def out_of_memory(needed: int, available: int) -> MemoryLimitError:
     )
 
 
-# In process the caller owns the memory and index lists are lazy, so only the limits on work remain.
-IN_PROCESS = Limits(max_body_bytes=sys.maxsize, max_rows=sys.maxsize, max_row_numbers=sys.maxsize)
+# In process the caller owns the memory and the time, and index lists are lazy. What remains stops hours of work.
+IN_PROCESS = Limits(
+    max_body_bytes=sys.maxsize,
+    max_rows=sys.maxsize,
+    max_row_numbers=sys.maxsize,
+    max_row_visits=10 * Limits.max_row_visits,
+    max_search_steps=sys.maxsize,
+    max_duplicate_work=10 * Limits.max_duplicate_work,
+)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
+from foldwise.balance.effort import Effort
 from foldwise.balance.problem import Listing, Problem, Score
 from foldwise.balance.search import Search, signature
 
@@ -15,24 +16,27 @@ Method = Literal["size", "greedy", "count", "random"]
 _TRIES = 8  # failures in a row after which no further partition is thought to exist
 
 
-def assign(problem: Problem, method: Method, seed: int, n_repeats: int = 1, effort: float = 1) -> list[Ints]:
+def assign(problem: Problem, method: Method, seed: int, n_repeats: int, effort: Effort) -> list[Ints]:
     """Up to `n_repeats` different partitions that are balanced alike, each as a fold for every group."""
     found: list[Ints] = []
     taboo: list[np.uint64] = []
     first, failures = None, 0
     for folds, score in _candidates(problem, method, seed, taboo, effort):
         if n_repeats == 1:
+            effort.n_made += 1
             return [folds]
         first = first or score
         mark = signature(folds, problem.n_folds)
         if mark not in taboo and _alike(problem, score, first):
             found.append(folds)
             taboo.append(mark)
+            effort.n_made += 1
             failures = 0
         else:
             failures += 1
         if len(found) == n_repeats or failures == (_TRIES if method in ("size", "count") else 8 * _TRIES):
             break
+    effort.n_made += n_repeats - len(found)
     return found
 
 
@@ -44,7 +48,7 @@ def _alike(problem: Problem, score: Score, first: Score) -> bool:
 
 
 def _candidates(
-    problem: Problem, method: Method, seed: int, taboo: list[np.uint64], effort: float
+    problem: Problem, method: Method, seed: int, taboo: list[np.uint64], effort: Effort
 ) -> Iterator[tuple[Ints, Score]]:
     quotas = _quotas(problem) if method in ("count", "random") else None
     widest = np.inf  # evening out sizes must not widen the gap between the largest fold and the smallest
@@ -54,7 +58,7 @@ def _candidates(
             assert quotas is not None
             yield _deal(problem, quotas, draw), Score(0, 0.0)
             continue
-        search = Search(problem, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"))
+        search = Search(problem, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"), effort=effort)
         if attempt == 0 and problem.table.n_columns == 1 and problem.even:
             widest = float(np.ptp(search.loads))
         if method == "greedy" or (attempt == 0 and search.finished):
@@ -63,11 +67,11 @@ def _candidates(
             yield from _ranked(problem, problem.listing, quotas, widest, draw, taboo)
             return
         else:
-            search.run(effort)
+            search.run()
             if np.ptp(search.loads[:, 0]) <= widest:
                 yield search.folds, search.score
             else:
-                plain = Search(problem, quotas, draw, taboo, blur=0)
+                plain = Search(problem, quotas, draw, taboo, blur=0, effort=effort)
                 yield plain.folds, plain.score
 
 

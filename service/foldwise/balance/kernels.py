@@ -355,13 +355,13 @@ def refine(
     budget: float,
     in_pairs: bool,
     most_pooled: int,
-    effort: float,
+    per_round: float,
     rate: float,
     cooling: float,
     taboo: Keys,
     state: Keys,
-) -> None:
-    """Improve `folds` and `loads` by rounds of `effort` candidates, over all folds or over two at a time.
+) -> float:
+    """Improve `folds` and `loads` in rounds, over all folds or over two at a time. Returns what is left of `budget`.
 
     Each round anneals a random pool of the `members`. Two folds alone reach a new best far more often than all at
     once, which must all be lucky together.
@@ -384,7 +384,7 @@ def refine(
         for one in taboo:
             stuck = stuck or one == signature(marks)
         if wanted <= 0 and enough <= 0 and not stuck:
-            return
+            break
         if in_pairs:  # the worse of a few folds, and any other
             chosen[0] = int(_uniform(state) * n_folds)
             for _ in range(2 + n_folds // 16):
@@ -406,7 +406,7 @@ def refine(
                 if at < most_pooled:
                     pool[at], places[at] = group, slots[folds[group]]
         size = min(seen, most_pooled)
-        steps = int(min(effort, 2.0**size * 64) / (size + 32)) + 8
+        steps = int(min(per_round, 2.0**size * 64) / (size + 32)) + 8
         if size:
             _anneal(
                 table, some_shares, some_loads, pool[:size], places[:size],
@@ -425,6 +425,7 @@ def refine(
             slots[fold] = -1
             missing[fold], energies[fold] = _fold_score(loads[fold], scales, n_counts, shares[fold])
         budget -= steps * (size + 32) + len(members) + size * n_entries / 4 + 4 * width * len(scales) + n_folds + 1000
+    return budget
 
 
 @compiled

@@ -6,10 +6,12 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
 from foldwise.balance import kernels
+from foldwise.balance.effort import Effort
 from foldwise.balance.problem import Problem, reaches
 
 _POOL, _PAIR_POOL = 256, 64  # groups that one round rearranges
 _PAIR_EFFORT = 50_000.0  # candidates in a round on two folds
+_CALL_STEPS = 10_000  # candidates that take as long as the Python around one kernel
 _MOST_FOLDS = 16  # past this, every round is on two folds
 _MANY_GROUPS = 2048  # past this, the greedy start is already close, and making another is slow
 
@@ -64,6 +66,13 @@ def budget(problem: Problem) -> float:
     return by_size * min(max(problem.n_folds / 10, 1), 10)
 
 
+def _start_steps(problem: Problem) -> float:
+    """The candidates that take as long as one greedy start."""
+    table = problem.table
+    weighed = len(table.values) * problem.n_folds if table.n_columns > 1 else 0
+    return _CALL_STEPS + 10 * table.n_groups + weighed / 4
+
+
 def signature(folds: Ints, n_folds: int) -> np.uint64:
     return np.uint64(kernels.signature(kernels.fold_marks(folds, n_folds)))
 
@@ -71,8 +80,12 @@ def signature(folds: Ints, n_folds: int) -> np.uint64:
 class Search:
     """One partition, as it is being improved. It never settles on a partition whose signature is `taboo`."""
 
-    def __init__(self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], blur: int) -> None:
+    def __init__(
+        self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], blur: int, effort: Effort
+    ) -> None:
         self.problem, self.quotas, self.seed, self.taboo = problem, quotas, seed, taboo
+        self.effort = effort
+        effort.spend(_start_steps(problem) * (blur > 0))  # the first start is counted with the rows
         self.order = heaviest_first(problem, seed, blur)
         self.folds, self.loads = greedy(problem, self.order, quotas)
         self.score = problem.score(self.loads)
@@ -87,8 +100,8 @@ class Search:
         ideal = self.problem.ideal
         return self.score.missing <= ideal.missing and reaches(self.score.energy, ideal.energy) and not self.banned
 
-    def run(self, effort: float) -> None:
-        candidates = budget(self.problem) * effort
+    def run(self) -> None:
+        candidates = budget(self.problem)
         self._refine(_FIRST, candidates)
         n_fresh = _N_FRESH * (3 if len(self.order) <= 24 else 1)  # with few groups, one class can block every move
         for number in range(1, n_fresh + 1):
@@ -97,7 +110,12 @@ class Search:
             rival = self
             if len(self.order) <= _MANY_GROUPS:
                 rival = Search(
-                    self.problem, self.quotas, self.seed + (number << 56), self.taboo, 1 if number % 2 else 32
+                    self.problem,
+                    self.quotas,
+                    self.seed + (number << 56),
+                    self.taboo,
+                    1 if number % 2 else 32,
+                    self.effort,
                 )
             rival._refine(_FRESH, candidates * _N_FRESH / n_fresh)
             if (rival.banned, rival.score) < (self.banned, self.score):
@@ -113,12 +131,13 @@ class Search:
             in_pairs = stage.in_pairs or problem.n_folds > _MOST_FOLDS
             members = self._members(_POOL * (max(problem.n_folds // 2, 1) if in_pairs else 1))
             allowance, state = candidates * stage.share, random_keys(1, self.seed, 3, self._stages_run)
-            kernels.refine(
+            left = kernels.refine(
                 problem.scaled_table, problem.shares,
                 self.loads, self.folds, members, self.quotas is None, *problem.ideal, allowance, in_pairs,
                 _PAIR_POOL if in_pairs else _POOL, min(_PAIR_EFFORT, allowance / 4) if in_pairs else allowance,
                 stage.rate, stage.cooling, np.array(self.taboo, np.uint64), state,
             )  # fmt: skip
+            self.effort.spend(allowance - left + _CALL_STEPS)
             self.score = problem.score(self.loads)
 
     def _members(self, most: int) -> Ints:

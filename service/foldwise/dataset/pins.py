@@ -51,6 +51,10 @@ def match_pins(pinned: Any, data: Dataset) -> Pins:
     return Pins(ids, folds, np.hstack(groups), absent)
 
 
+def count_pins(pinned: Any) -> int:
+    return sum(len(written.ids) for written in _sets(pinned)) if pinned else 0
+
+
 def inner_pins(pinned: Any, number: int, n_splits: int) -> dict[str, Any] | None:
     """The pins of one split's inner folds, from the `groups` of a nested result."""
     inner = pinned["inner"]

@@ -17,7 +17,8 @@ from foldwise.arrays import Mask, Numbers
 from foldwise.dataset.columns import Column, mask_of
 from foldwise.dataset.numbers import trimmed
 from foldwise.dataset.time_formats import TimeFormat
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.dataset.zones import known_name
+from foldwise.errors import quote
 
 MICROS = 10**6
 _DAY = 86400
@@ -248,14 +249,12 @@ def _in_zone(column: Column, ticks: Numbers, per_second: int, local: Mask, timez
         pa.timestamp("us" if per_second == MICROS else "ns")
     )
 
-    def moved(choice: str) -> Any:
-        return pc.assume_timezone(naive, timezone, ambiguous=choice, nonexistent=choice).view(pa.int64()).to_numpy()
+    zone = known_name(timezone)
 
-    try:
-        early, late = moved("earliest"), moved("latest")
-    except (pa.ArrowInvalid, ValueError):
-        detail = f'`timezone` is {quote(timezone)}, which is no known zone. Use a name such as "UTC" or "Europe/Paris".'
-        raise InvalidRequestError("invalid_option", "timezone", detail) from None
+    def moved(choice: str) -> Any:
+        return pc.assume_timezone(naive, zone, ambiguous=choice, nonexistent=choice).view(pa.int64()).to_numpy()
+
+    early, late = moved("earliest"), moved("latest")
     if (unclear := early != late).any():
         what = f"a time that the clocks of {timezone} skip or pass twice"
         column.refuse("ambiguous_time", unclear, what, "Write those times with their offsets.")

@@ -1,6 +1,7 @@
 """What a split will cost, worked out from its draft and refused before any of the work."""
 
 from foldwise.answer import Shape
+from foldwise.dataset.labels import Classes
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import check_classes
 from foldwise.limits import Limits
@@ -8,13 +9,17 @@ from foldwise.plan import Combinations, fits_one_column
 from foldwise.strategies.draft import Draft
 
 _VISITS_PER_PARTITION = 20  # dealing a row takes about as long as this many passes over it
+_VISITS_PER_PIN = 100  # pins are matched anew with each training side
+_VALUES_PER_VISIT = 10  # further ids and labels of a row that take as long again
 
 
-def check_cost(data: Dataset, draft: Draft, inner: Draft | None, limits: Limits) -> int:
+def check_cost(data: Dataset, draft: Draft, inner: Draft | None, n_inner_pins: int, limits: Limits) -> int:
     """The number of splits, inner ones included, if they are within the limits on work and memory."""
     n_splits = draft.n_splits * (1 + (inner.n_splits if inner else 0))
     limits.check("max_splits", n_splits, "splits", "Ask for fewer, such as group_kfold with `n_splits`.", "n_splits")
-    visits = _visits(data, draft) + (draft.n_splits * _visits(data, inner) if inner else 0)
+    visits = _visits(data, draft)
+    if inner:
+        visits += draft.n_splits * (_visits(data, inner) + _VISITS_PER_PIN * n_inner_pins)
     limits.check(
         "max_row_visits", visits, "rows x splits to work through", "Ask for fewer splits or repeats.", "n_splits"
     )
@@ -49,10 +54,19 @@ def _trained(data: Dataset, draft: Draft) -> int:
     return int(_listed(data, draft) * (1 - tested))
 
 
-def _visits(data: Dataset, draft: Draft) -> int:
+def _visits(data: Dataset, draft: Draft) -> float:
     tested = _cells_tested(draft)
     passes = (_VISITS_PER_PARTITION + draft.n_weighed // 4) * draft.n_repeats + draft.n_splits * tested * draft.filtered
-    return data.n_rows * passes + draft.n_splits * tested**2
+    return _row_equivalents(data) * passes + draft.n_splits * tested**2
+
+
+def _row_equivalents(data: Dataset) -> float:
+    """The rows, counted more than once where each has many ids or labels."""
+    n_values = data.n_rows * len(data.keys)
+    for label in data.labels:
+        n_values += len(label.entries.codes) if isinstance(label, Classes) else data.n_rows
+    further = max(n_values - 2 * data.n_rows, 0)
+    return data.n_rows + further / _VALUES_PER_VISIT
 
 
 def _cells_tested(draft: Draft) -> int:

@@ -7,12 +7,13 @@ from foldwise.answer import Answer, Shape, group_table
 from foldwise.arrays import random_keys
 from foldwise.audit.diagnostics import fingerprint
 from foldwise.audit.warnings import about_data, about_splits
+from foldwise.balance.effort import Effort
 from foldwise.dataset.keys import suiting_both
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import read_dataset
 from foldwise.engine.cost import check_cost, check_listing
 from foldwise.engine.making import make_checked, time_check
-from foldwise.engine.nesting import about_inner, inner_design, nest
+from foldwise.engine.nesting import about_inner, count_inner_pins, inner_design, nest
 from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Design, SplitOptions
@@ -35,14 +36,15 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
         design = inner_design(data, options)
         inner = strategies.draft(data, design) if design else None
     _check_output(options, draft)
-    n_splits = check_cost(data, draft, inner, limits)
+    n_splits = check_cost(data, draft, inner, count_inner_pins(options), limits)
     if options.output == "splits":
         check_listing(data, draft, inner, shape, limits)
-    audit = make_checked(data, draft, options, random_keys(data.n_rows, 0), n_splits)
+    effort = Effort(limits, draft.n_dealt + (draft.n_splits * inner.n_dealt if inner else 0))
+    audit = make_checked(data, draft, options, random_keys(data.n_rows, 0), n_splits, effort)
     plan, marks, diagnostics = audit.plan, audit.marks(), audit.describe()
     warnings = [*about_data(data), *plan.warnings, *about_splits(audit, draft.time_check)]
     if design:
-        warnings += nest(audit, options, design, diagnostics["splits"], marks)
+        warnings += nest(audit, options, design, diagnostics["splits"], marks, effort)
     body = {
         "strategy": strategies.choose(data, options),
         "n_splits": len(plan),

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.arrays import Keys
 from foldwise.audit.diagnostics import Audit
 from foldwise.audit.leaks import Inspector, TimeRule
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, TimeCheck
@@ -17,8 +18,8 @@ class OwnLeakError(RuntimeError):
     """The leak checker rejected splits that a strategy made. It is a bug, so callers see it as any other crash."""
 
 
-def make_checked(data: Dataset, draft: Draft, design: Design, keys: Keys, n_splits: int) -> Audit:
-    audit = Audit(data, draft.make(), keys, n_splits)
+def make_checked(data: Dataset, draft: Draft, design: Design, keys: Keys, n_splits: int, effort: Effort) -> Audit:
+    audit = Audit(data, draft.make(effort), keys, n_splits)
     for repeat, tally in enumerate(audit.tallies):
         for side, totals in tally.sides.items():
             if len(empty := np.flatnonzero(totals["rows"] == 0)):

@@ -7,8 +7,9 @@ from typing import Any
 from foldwise import strategies
 from foldwise.audit.diagnostics import Audit
 from foldwise.audit.warnings import about_splits
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset, Outer
-from foldwise.dataset.pins import inner_pins, is_nested, match_pins, pin_refusal
+from foldwise.dataset.pins import count_pins, inner_pins, is_nested, match_pins, pin_refusal
 from foldwise.engine.making import make_checked
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, SplitOptions
@@ -30,6 +31,12 @@ def inner_design(data: Dataset, options: SplitOptions) -> Design | None:
     return inner.model_copy(update=options.model_dump(include=inherited - inner.model_fields_set))
 
 
+def count_inner_pins(options: SplitOptions) -> int:
+    if options.inner and options.inner.pinned:
+        return count_pins(options.inner.pinned)
+    return count_pins(options.pinned) if is_nested(options.pinned) else 0
+
+
 @contextmanager
 def about_inner(number: int | None) -> Iterator[None]:
     """Say that an error is about the inner splits."""
@@ -42,7 +49,12 @@ def about_inner(number: int | None) -> Iterator[None]:
 
 
 def nest(
-    outer: Audit, options: SplitOptions, design: Design, described: list[dict[str, Any]], marks: list[bytes]
+    outer: Audit,
+    options: SplitOptions,
+    design: Design,
+    described: list[dict[str, Any]],
+    marks: list[bytes],
+    effort: Effort,
 ) -> list[dict[str, Any]]:
     """Split each training side again, add that to the plan, its description and its marks; return the warnings."""
     plans, warnings = [], []
@@ -53,7 +65,7 @@ def nest(
         pinned = _with_earlier_pins(data, options, design, number, len(outer.plan))
         with about_inner(number):
             draft = strategies.draft(data, pinned)
-            audit = make_checked(data, draft, pinned, outer.keys.take(rows), outer.n_listed_splits)
+            audit = make_checked(data, draft, pinned, outer.keys.take(rows), outer.n_listed_splits, effort)
         plans.append(audit.plan.detached())
         described[number] |= {"inner": audit.splits(), "inner_balance": audit.balance()}
         marks[number] += b"".join(audit.marks())

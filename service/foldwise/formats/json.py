@@ -158,6 +158,7 @@ def write(answer: Answer) -> _Pieces:
         return
     assert answer.plan is not None
     tail = {name: answer.body[name] for name in ("diagnostics", "warnings")}
+    ending = b"," + dump(tail)[1:]  # made first: once bytes are sent, a lack of memory can no longer be answered
     yield dump({name: value for name, value in answer.body.items() if name not in tail})[:-1]
     if answer.output == "splits":
         yield b',"splits":'
@@ -168,7 +169,7 @@ def write(answer: Answer) -> _Pieces:
         yield from [b"null"] if column is None else _write_array(_batches(column))
     if answer.groups:
         yield b',"groups":' + dump(group_lists(answer.groups))
-    yield b"," + dump(tail)[1:]
+    yield ending
 
 
 def _write_splits(splits: Iterable[Split]) -> _Pieces:

@@ -21,11 +21,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from foldwise.errors import UnauthorizedError
 from foldwise.options import MODELS
 from foldwise.server.admission import FRONT_HEAP, Admission
+from foldwise.server.edge import Closing, UrlLimit
 from foldwise.server.exchange import Endpoint
 from foldwise.server.memory import Memory
 from foldwise.server.observe import Metrics, Observer
 from foldwise.server.pool import Pool
-from foldwise.server.problems import on_http_error, problem, shutting_down
+from foldwise.server.problems import on_http_error, on_os_error, problem
+from foldwise.server.refusals import no_workers, shutting_down
 from foldwise.server.settings import Settings
 from foldwise.server.spec import specification
 
@@ -43,10 +45,12 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
         pool.close()
 
     async def livez(request: Request) -> Response:
-        return JSONResponse({"status": "alive"})
+        return JSONResponse({"status": "alive"}) if pool.can_work() else problem(request.scope, no_workers())
 
     async def readyz(request: Request) -> Response:
-        return problem(request.scope, shutting_down()) if stopping() else JSONResponse({"status": "ready"})
+        if stopping():
+            return problem(request.scope, shutting_down())
+        return JSONResponse({"status": "ready"}) if pool.can_work() else problem(request.scope, no_workers())
 
     async def scrape(request: Request) -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
@@ -68,8 +72,10 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
     )
     app.openapi = cache(specification)  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, on_http_error)
-    observed = Observer(app, metrics, {"/docs", "/openapi.json", *(route.path for route in routes)})
-    return CorrelationIdMiddleware(observed, validator=lambda text: bool(_REQUEST_ID.fullmatch(text)))
+    app.add_exception_handler(OSError, on_os_error)
+    observed = Observer(UrlLimit(app), metrics, {"/docs", "/openapi.json", *(route.path for route in routes)})
+    identified = CorrelationIdMiddleware(observed, validator=lambda text: bool(_REQUEST_ID.fullmatch(text)))
+    return Closing(identified, settings.stall_seconds, stopping)
 
 
 class Guard:

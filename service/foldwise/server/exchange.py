@@ -1,6 +1,7 @@
 """One call, from its upload to its last byte: admitted, handed to a worker, and stopped if it must be."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
@@ -14,20 +15,30 @@ from foldwise import media
 from foldwise.errors import FoldwiseError, UnavailableError
 from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
-from foldwise.server.admission import SMALL_BODY, Admission, Lane, Ticket, busy
+from foldwise.server.admission import SMALL_BODY, Admission, Lane, Ticket
 from foldwise.server.memory import Memory
 from foldwise.server.observe import log
-from foldwise.server.pool import Pool, Worker, WorkerLostError
-from foldwise.server.problems import problem, shutting_down, with_status
+from foldwise.server.pool import Pool
+from foldwise.server.problems import problem
+from foldwise.server.processes import Worker, WorkerLostError
 from foldwise.server.protocol import Head, Job
+from foldwise.server.refusals import busy, shutting_down, with_status, worker_lost
 from foldwise.server.settings import Settings
 
-_SMALL_SECONDS = 1.0  # a small request that takes longer is not small, and starts again in the large lane
 _STREAM_SECONDS = 1.0  # after this a download waits on its reader, and gives back its core and unused memory
 
 
 class _ClientLeftError(Exception):
     pass
+
+
+class _TooSlowError(Exception):
+    """The job used up its lane's slice of time."""
+
+
+class _NeedsMemoryError(Exception):
+    def __init__(self, n_bytes: int) -> None:
+        self.n_bytes = n_bytes
 
 
 @dataclass(frozen=True)
@@ -118,7 +129,7 @@ class _Exchange:
 
     def _check_size(self, n_bytes: int) -> None:
         self.endpoint.limits.check_body(n_bytes)
-        if n_bytes > self.admission.upload.memory:
+        if n_bytes > self.admission.upload.largest:
             raise out_of_memory(5 * n_bytes, self.admission.large.memory)
 
     def _drop_body(self) -> None:
@@ -136,35 +147,57 @@ class _Exchange:
             deadline.reschedule(0)
 
     async def _work(self, job: Job) -> None:
-        """Run the job, again with a larger grant of memory each time that it outgrows one."""
-        most = self.admission.large.memory
+        """Run the job, and again whenever it outgrows its grant of memory or its slice of time."""
+        admission = self.admission
         packed = job.form.compression is not None or job.form.media_type == media.PARQUET
-        grant = self.admission.first_grant(job.body_bytes, packed=packed)
-        while needed := await self._attempt(replace(job, limits=replace(job.limits, memory_bytes=grant))):
-            if needed > most:
-                raise out_of_memory(needed, most)
-            grant = self.admission.large_grant(max(2 * needed, 4 * grant))
-
-    async def _attempt(self, job: Job) -> int:
-        """Answer the request and return 0, or return the memory that it needs at least."""
-        grant = job.limits.memory_bytes
-        lane = self.admission.lane_for(grant)
-        async with _turn(lane, grant) as ticket, self.endpoint.pool.worker(lane) as worker:
+        grant = admission.first_grant(job.body_bytes, packed=packed)
+        lane, lost_one = admission.first_lane(grant), False
+        while True:
             try:
-                async with asyncio.timeout(_SMALL_SECONDS if lane is self.admission.small else None):
-                    head = await worker.ask(job, self.body)
-            except TimeoutError:
-                return grant + 1
+                return await self._attempt(replace(job, limits=replace(job.limits, memory_bytes=grant)), lane)
+            except _TooSlowError:
+                if lane is admission.trial:
+                    lane = admission.small
+                    continue
+                needed = grant + 1
+            except _NeedsMemoryError as shortfall:
+                needed = shortfall.n_bytes
+                if needed > admission.large.memory:
+                    raise out_of_memory(needed, admission.large.memory) from None
             except WorkerLostError:
-                log.warning("A worker ended without an answer; it is taken to have run out of memory.")
-                return grant + 1
-            if head.needs_bytes:
-                return head.needs_bytes
+                log.warning("A worker ended without an answer.")
+                if lost_one:
+                    raise worker_lost() from None
+                lost_one, needed = True, grant  # more all the same: some libraries crash in silence when they get none
+            lane, grant = admission.large, admission.large_grant(max(2 * needed, 4 * grant))
+
+    async def _ask(self, job: Job, lane: Lane, worker: Worker) -> Head:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(lane.slice_seconds):
+                head = await worker.ask(job, self.body)
+        except TimeoutError:
+            raise _TooSlowError from None
+        except WorkerLostError:
+            if self.endpoint.pool.ran_out_of_memory(worker):
+                raise _NeedsMemoryError(job.limits.memory_bytes + 1) from None
+            raise
+        finally:
+            if lane is self.admission.trial:
+                self.admission.trial.last_seconds = time.monotonic() - began
+        if head.needs_bytes:
+            raise _NeedsMemoryError(head.needs_bytes)
+        return head
+
+    async def _attempt(self, job: Job, lane: Lane) -> None:
+        grant = job.limits.memory_bytes
+        async with _turn(lane, grant) as ticket, self.endpoint.pool.worker(lane) as worker:
+            head = await self._ask(job, lane, worker)
             self._drop_body()
             self.scope["foldwise.fault"] = head.fault
             if head.whole is None:
                 step_aside = partial(ticket.keep, min(head.held_bytes, grant), place=False)
-                timer = asyncio.get_running_loop().call_later(_STREAM_SECONDS, step_aside)
+                timer = asyncio.get_running_loop().call_later(lane.slice_seconds or _STREAM_SECONDS, step_aside)
                 try:
                     await self._stream(head, worker)
                 finally:
@@ -174,7 +207,6 @@ class _Exchange:
         if head.whole is not None:
             self.started = True
             await Response(head.whole, head.status, head.headers)(self.scope, self.receive, self.send)
-        return 0
 
     async def _stream(self, head: Head, worker: Worker) -> None:
         self.started = True

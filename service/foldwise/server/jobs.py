@@ -16,10 +16,11 @@ from foldwise import engine, formats, media
 from foldwise.errors import FoldwiseError
 from foldwise.formats.json import dump
 from foldwise.formats.query import read_options
-from foldwise.limits import MIB, MemoryLimitError, out_of_memory
+from foldwise.limits import MIB, Limits, MemoryLimitError, out_of_memory
 from foldwise.request import Request
 from foldwise.server.memory import Memory
 from foldwise.server.protocol import Head, Job
+from foldwise.server.refusals import busy, headers_for, is_shortage
 
 Pieces = Iterator[bytes | memoryview]
 
@@ -33,6 +34,14 @@ def start_threads() -> None:
     pa.enable_signal_handlers(False)  # each read would start a thread to watch for signals
     pyarrow.csv.read_csv(pa.BufferReader(b"a\n1\n"))
     np.ones((256, 256), np.float32) @ np.ones((256, 256), np.float32)
+
+
+def rehearse(memory: Memory) -> None:
+    """A new worker's first job is slow with page faults, and might then be taken for a heavy one."""
+    body = b'{"groups": [0, 1, 2, 3, 4, 4]}'
+    respond(
+        Job("folds", media.Format(media.JSON), media.JSON, b"", len(body), Limits(memory_bytes=MIB)), [body], memory
+    )
 
 
 def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
@@ -53,6 +62,8 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     except FoldwiseError as error:
         return _refuse(error), iter(())
     except Exception as error:
+        if is_shortage(error):
+            return _refuse(busy()), iter(())
         return _fail(error), iter(())
     headers = {"content-type": job.accept + "; charset=utf-8" * job.accept.startswith("text/")} | _notes(answer.body)
     status, code = (422, "leakage") if answer.body.get("violations") else (200, None)
@@ -98,7 +109,7 @@ def _notes(body: dict[str, Any]) -> dict[str, str]:
 
 def _refuse(error: FoldwiseError) -> Head:
     needed = error.extra["needed_bytes"] if isinstance(error, MemoryLimitError) else 0
-    headers = {"content-type": media.PROBLEM} | _notes(error.extra)
+    headers = {"content-type": media.PROBLEM} | headers_for(error) | _notes(error.extra)
     return Head(error.status, headers, error.code, dump(error.problem()), needs_bytes=needed)
 
 

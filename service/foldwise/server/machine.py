@@ -2,13 +2,14 @@
 
 import math
 import os
-import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 
 def memory_bytes(root: Path = Path("/")) -> int:
+    import resource  # Windows lacks it, and `foldwise serve --help` loads this module
+
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     for words in _cgroup_files(root, "memory", "memory.max", "memory.limit_in_bytes"):
@@ -22,6 +23,14 @@ def cores(root: Path = Path("/")) -> int:
         if len(words) == 2 and words[0].isdecimal():
             counts.append(math.ceil(int(words[0]) / int(words[1])))
     return min(counts)
+
+
+def memory_kills(root: Path = Path("/")) -> int:
+    """How many of the container's processes the kernel has killed for want of memory."""
+    for words in _cgroup_files(root, "memory", "memory.events", "memory.oom_control"):
+        if "oom_kill" in words:
+            return int(words[words.index("oom_kill") + 1])
+    return 0
 
 
 def _cgroup_files(root: Path, controller: str, *names: str) -> Iterator[list[str]]:

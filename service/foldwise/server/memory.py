@@ -1,11 +1,11 @@
 """A ceiling on a worker's memory, kept by the kernel: an allocation past it fails before any page is touched."""
 
 import ctypes
+import os
 import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from foldwise.limits import MIB
 
@@ -14,16 +14,14 @@ _RESIDENT, _DATA = 1, 5  # fields of /proc/self/statm
 _LINUX = sys.platform == "linux"  # elsewhere, only the estimates in `Limits.reserve` hold
 
 
-def _bytes(kind: int) -> int:
-    return int(Path("/proc/self/statm").read_bytes().split()[kind]) * resource.getpagesize() if _LINUX else 0
-
-
 class Memory:
     """Up to `keep` freed bytes are held for reuse: faulting in fresh pages costs more than parsing them does."""
 
     def __init__(self, keep: int) -> None:
         self._keep, self._libc = keep, ctypes.CDLL(None)
-        self._start, self._resident = _bytes(_DATA), _bytes(_RESIDENT)
+        # Kept open, so that it can still be read when file descriptors run short.
+        self._statm = os.open("/proc/self/statm", os.O_RDONLY) if _LINUX else -1
+        self._start, self._resident = self._bytes(_DATA), self._bytes(_RESIDENT)
         self._outer = resource.getrlimit(resource.RLIMIT_DATA)
         if tune := getattr(self._libc, "mallopt", None):
             trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
@@ -31,11 +29,14 @@ class Memory:
             tune(mmap_threshold, 32 * MIB)
             tune(most_arenas, 1)
 
+    def _bytes(self, field: int) -> int:
+        return int(os.pread(self._statm, 200, 0).split()[field]) * resource.getpagesize() if _LINUX else 0
+
     @contextmanager
     def ceiling(self, n_bytes: int) -> Iterator[None]:
         soft, hard = self._outer
         # An earlier job may have left the heap wider than this grant, though empty; the slack must come on top of it.
-        most = max(self._start + n_bytes, _bytes(_DATA)) + _SLACK
+        most = max(self._start + n_bytes, self._bytes(_DATA)) + _SLACK
         if _LINUX:
             resource.setrlimit(
                 resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard)
@@ -46,7 +47,7 @@ class Memory:
             resource.setrlimit(resource.RLIMIT_DATA, self._outer)
 
     def held(self) -> int:
-        return max(_bytes(_RESIDENT) - self._resident, 0)
+        return max(self._bytes(_RESIDENT) - self._resident, 0)
 
     def release(self) -> None:
         """Hand freed memory back to the system, if too much is held."""

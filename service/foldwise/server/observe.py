@@ -46,7 +46,7 @@ class Metrics:
         }
         for (name, meaning), read in readings.items():
             gauge = Gauge(f"foldwise_{name}", meaning, ["lane"], registry=registry)
-            for lane in (admission.small, admission.upload, admission.large):
+            for lane in admission.lanes:
                 gauge.labels(lane.name).set_function(partial(read, lane))
 
 

@@ -1,127 +1,127 @@
-"""The front process's side of the workers. Killing one is how its work is stopped, whatever it is doing."""
+"""The workers that jobs are given to, and the task that replaces whatever ends."""
 
 import asyncio
-import multiprocessing
-import os
-import pickle
-import socket
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 
-from foldwise.limits import MIB
+from foldwise.errors import UnavailableError
+from foldwise.server import machine
 from foldwise.server.admission import Admission, Lane
-from foldwise.server.protocol import PREFIX, Head, Job, frame
-from foldwise.server.worker import work
+from foldwise.server.observe import log
+from foldwise.server.processes import ForkServer, Worker, WorkerLostError
+from foldwise.server.refusals import no_workers
+
+_ROUND_SECONDS = 0.25  # between two looks at the processes
 
 
-class WorkerLostError(Exception):
-    """The worker ended without an answer, as some libraries do when they run out of memory."""
+@dataclass
+class _Crew:
+    """The workers of one kind."""
 
+    large: bool
+    most_idle: int
+    idle: list[Worker] = field(default_factory=list)
+    busy: set[Worker] = field(default_factory=set)
+    last_fork_failed: bool = False
 
-class Worker:
-    def __init__(self, *, large: bool) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            for end in (self._socket, theirs):
-                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
-            context = multiprocessing.get_context("forkserver")
-            self._process = context.Process(target=work, args=(theirs,), kwargs={"large": large})
-            self._process.start()
-            self._socket.recv(PREFIX, socket.MSG_WAITALL)  # it says when it is ready
-        self._socket.setblocking(False)
-        self.idle = True
-
-    async def ask(self, job: Job, body: Sequence[bytes]) -> Head:
-        loop = asyncio.get_running_loop()
-        self.idle = False
-        try:
-            for piece in (frame(job), *body):
-                await loop.sock_sendall(self._socket, piece)
-        except OSError:
-            raise WorkerLostError from None
-        head: Head = pickle.loads(b"".join([piece async for piece in self._frame()]))
-        self.idle = head.whole is not None
-        return head
-
-    async def pieces(self) -> AsyncIterator[bytes]:
-        """The rest of an answer that is not whole in its head."""
-        while not self.idle:
-            empty = True
-            async for piece in self._frame():
-                empty = False
-                yield piece
-            self.idle = empty
-
-    async def _frame(self) -> AsyncIterator[bytes]:
-        length = b""
-        while len(length) < PREFIX:
-            length += await self._receive(PREFIX - len(length))
-        left = int.from_bytes(length, "little")
-        while left:
-            piece = await self._receive(min(left, MIB))
-            left -= len(piece)
-            yield piece
-
-    async def _receive(self, most: int) -> bytes:
-        try:
-            try:
-                piece = self._socket.recv(most)
-            except BlockingIOError:
-                piece = await asyncio.get_running_loop().sock_recv(self._socket, most)
-        except OSError:
-            piece = b""
-        if not piece:
-            raise WorkerLostError
-        return piece
-
-    def alive(self) -> bool:
-        """An idle worker says nothing, so anything to read is the end of its socket."""
-        try:
-            self._socket.recv(1, socket.MSG_PEEK)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
-
-    def kill(self) -> None:
-        self._process.kill()
-        self._socket.close()
+    def has_idle(self) -> bool:
+        while self.idle and not self.idle[-1].alive():
+            self.idle.pop().kill()
+        return bool(self.idle)
 
 
 class Pool:
-    """Idle workers for each lane. A new one is a fork of a warm process, so it is ready in milliseconds."""
+    """A new worker is a fork of a warm process, so it is ready in milliseconds."""
 
     def __init__(self, admission: Admission) -> None:
         self._admission = admission
-        self._idle: dict[str, list[Worker]] = {admission.small.name: [], admission.large.name: []}
-        self._forking = asyncio.Lock()
+        self._small = _Crew(large=False, most_idle=admission.small.places + admission.trial.places + 1)
+        self._large = _Crew(large=True, most_idle=admission.large.places)
+        self._memory_kills = machine.memory_kills()
+        self._spare_wanted = asyncio.Event()
 
     async def start(self) -> None:
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pools reserve far more than they use
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(min(self._admission.cores, 4)))
-        multiprocessing.set_forkserver_preload(["foldwise.server.warm"])
-        for lane in (self._admission.small, self._admission.large):
-            async with self.worker(lane):
-                pass
+        await self._start_fork_server()
+        await self._add_spares()
+        self._keeper = asyncio.create_task(self._keep())
+
+    def close(self) -> None:
+        self._keeper.cancel()
+        self._fork_server.kill()
+        for crew in (self._small, self._large):
+            for worker in (*crew.idle, *crew.busy):
+                worker.kill()
+
+    def can_work(self) -> bool:
+        """Whether small and large jobs both have a worker, or can get one."""
+        return all(
+            crew.has_idle()
+            or any(worker.alive() for worker in crew.busy)
+            or (self._fork_server.ready and not crew.last_fork_failed)
+            for crew in (self._small, self._large)
+        )
 
     @asynccontextmanager
     async def worker(self, lane: Lane) -> AsyncIterator[Worker]:
         """A worker for one job. Unless it has finished that job by the end, it is killed."""
-        idle = self._idle[lane.name]
-        while idle and not idle[-1].alive():
-            idle.pop().kill()
-        if idle:
-            worker = idle.pop()
-        else:
-            async with self._forking:
-                worker = await asyncio.to_thread(Worker, large=lane is self._admission.large)
+        crew = self._large if lane is self._admission.large else self._small
+        worker = crew.idle.pop() if crew.has_idle() else await self._fork(crew)
+        crew.busy.add(worker)
+        if lane is self._admission.trial and not crew.idle:  # this worker may well be killed soon
+            self._spare_wanted.set()
         try:
             yield worker
         finally:
-            if worker.idle and len(idle) < lane.places:
-                idle.append(worker)
+            crew.busy.remove(worker)
+            if worker.idle and len(crew.idle) < crew.most_idle:
+                crew.idle.append(worker)
             else:
                 worker.kill()
 
-    def close(self) -> None:
-        for process in multiprocessing.active_children():
-            process.kill()
+    def ran_out_of_memory(self, lost: Worker) -> bool:
+        with suppress(OSError):
+            return lost.said_out_of_memory() or machine.memory_kills() > self._memory_kills
+        return False
+
+    async def _fork(self, crew: _Crew) -> Worker:
+        if not self._fork_server.ready:
+            raise no_workers()
+        try:
+            worker = await self._fork_server.fork(large=crew.large)
+        except (OSError, WorkerLostError) as error:
+            if not crew.last_fork_failed:
+                log.warning("A worker could not be started: %r", error)
+            crew.last_fork_failed = True
+            raise no_workers() from None
+        crew.last_fork_failed = False
+        return worker
+
+    async def _start_fork_server(self) -> None:
+        self._fork_server = ForkServer(self._admission.cores)
+        await self._fork_server.wait_until_warm()
+
+    async def _add_spares(self) -> None:
+        """Also shows the probes when workers can be had again, though no request comes."""
+        if not self._small.has_idle():
+            self._small.idle.append(await self._fork(self._small))
+        if not self._large.has_idle() and not self._large.busy:
+            self._large.idle.append(await self._fork(self._large))
+
+    async def _keep(self) -> None:
+        recovering = False
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_ROUND_SECONDS):
+                    await self._spare_wanted.wait()
+            self._spare_wanted.clear()
+            with suppress(OSError, UnavailableError):  # the next round tries again
+                if not self._fork_server.ready:
+                    if not recovering:
+                        log.warning("The fork server has ended. Another is being started.")
+                    recovering = True
+                    self._fork_server.kill()
+                    await self._start_fork_server()
+                    recovering = False
+                await self._add_spares()
+                self._memory_kills = machine.memory_kills()

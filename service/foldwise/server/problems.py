@@ -7,29 +7,19 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from foldwise import media
-from foldwise.errors import FoldwiseError, UnavailableError, quote
-
-_HEADERS = {
-    "overloaded": {"Retry-After": "1"},
-    "not_ready": {"Retry-After": "1"},
-    "unauthorized": {"WWW-Authenticate": "Bearer"},
-    "upload_stalled": {"Connection": "close"},
-}
+from foldwise.errors import FoldwiseError, quote
+from foldwise.server.refusals import busy, headers_for, is_shortage, with_status
 
 
 def problem(scope: Scope, error: FoldwiseError) -> Response:
     scope["foldwise.code"] = error.code
-    return Response(to_json(error.problem()), error.status, _HEADERS.get(error.code), media.PROBLEM)
+    return Response(to_json(error.problem()), error.status, headers_for(error), media.PROBLEM)
 
 
-def shutting_down() -> UnavailableError:
-    return UnavailableError("not_ready", None, "The service is shutting down. Send the request to another replica.")
-
-
-def with_status(status: int, code: str, detail: str) -> FoldwiseError:
-    error = FoldwiseError(code, None, detail)
-    error.status = status
-    return error
+async def on_os_error(request: Request, error: Exception) -> Response:
+    if not is_shortage(error):
+        raise error
+    return problem(request.scope, busy())
 
 
 async def on_http_error(request: Request, error: Exception) -> Response:

@@ -1,7 +1,7 @@
 """What the front process and a worker say to each other over their socket.
 
-The front sends a Job, then the body. The worker sends a Head, then the answer in frames, the last of them empty.
-A frame is its length in eight bytes, then that many bytes.
+A new worker sends its process id. The front sends a Job, then the body. The worker sends a Head, then the answer in
+frames, the last of them empty. A frame is its length in eight bytes, then that many bytes.
 """
 
 import pickle
@@ -12,6 +12,8 @@ from foldwise.media import Format
 from foldwise.options import Call
 
 PREFIX = 8
+READY = b"R"  # from the fork server, once it is warm
+SMALL, LARGE = b"S", b"L"  # to the fork server, with the ends of a new worker's two sockets
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,14 @@ class Settings(BaseSettings):
     max_splits: Count = option("Splits in a request, inner ones included.", Limits.max_splits)
     max_class_cells: Count = option("Splits x classes.", Limits.max_class_cells)
     max_row_visits: Count = option("Rows x the splits that must each be worked through.", Limits.max_row_visits)
+    max_search_steps: Count = option("Candidates that the optimiser weighs.", Limits.max_search_steps)
     max_duplicate_work: Count = option("Multiply-adds of the search for near duplicates.", Limits.max_duplicate_work)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _unless_a_service_link(cls, port: Any) -> Any:
+        """Kubernetes gives each pod FOLDWISE_PORT=tcp://ADDRESS:PORT if a Service is named foldwise."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     @field_validator("root_path")
     @classmethod

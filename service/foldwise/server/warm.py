@@ -1,7 +1,6 @@
-"""Imported once by the process that workers are forked from, so that each starts with everything loaded."""
+"""Run once by the process that workers are forked from, so that each starts with everything loaded."""
 
 import gc
-import signal
 from importlib import import_module
 
 import numpy as np
@@ -10,22 +9,22 @@ import foldwise
 from foldwise import strategies
 from foldwise.options import MODELS
 
-# A signal to the whole process group must leave the workers to finish; they end when the front process does.
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-for name in ("server.jobs", "server.worker", "engine.verify", "engine.scores", "formats.report", "cli"):
-    import_module(f"foldwise.{name}")
-for name in strategies.NAMES:
-    import_module(f"foldwise.strategies.{name}")
-for name in ("scipy.sparse.csgraph", "scipy.spatial", "scipy.stats"):
-    import_module(name)
+def up() -> None:
+    for name in ("engine.verify", "engine.scores", "formats.report"):
+        import_module(f"foldwise.{name}")
+    for name in strategies.NAMES:
+        import_module(f"foldwise.strategies.{name}")
+    for name in ("scipy.sparse.csgraph", "scipy.spatial", "scipy.stats"):
+        import_module(name)
+    # These two calls reach every kernel, which compiles it or loads it from numba's cache.
+    groups = np.repeat(np.arange(24), np.arange(1, 25) ** 2)
+    foldwise.split(groups=groups, n_splits=7, n_repeats=2)
+    foldwise.split(groups=groups, labels=groups % 3)
+    for model in MODELS.values():
+        model.parse({})
+    gc.freeze()  # or the collector would copy every shared page into each worker
 
-# These two calls reach every kernel, which compiles it or loads it from numba's cache.
-_groups = np.repeat(np.arange(24), np.arange(1, 25) ** 2)
-foldwise.split(groups=_groups, n_splits=7, n_repeats=2)
-foldwise.split(groups=_groups, labels=_groups % 3)
-for model in MODELS.values():
-    model.parse({})
 
-gc.freeze()  # or the collector would copy every shared page into each worker
+if __name__ == "__main__":
+    up()

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Ints, Numbers
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Ticks, Timeline
 from foldwise.errors import InvalidRequestError, quote, warning
 from foldwise.options import Design
 from foldwise.plan import TRAIN, Filter, Layout, Plan, Prefix, Roles, keep_where
 from foldwise.strategies.draft import Draft, timeline_for, unsupported
-from foldwise.strategies.shared_groups import keep_groups_apart
+from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, known_before, require_times, snap
 
 OPTIONS = {"n_splits", "gap", "train_span", "test_span", "cutoffs", "shared_groups"}
@@ -42,11 +43,11 @@ def draft(data: Dataset, design: Design) -> Draft:
     earliest = None if window is None else [timeline.ceiling(start - gap - window) for start in starts]
     scheme = Prefix(n_splits)
 
-    def make() -> Plan:
+    def make(effort: Effort) -> Plan:
         filters: list[Filter] = [known_before(timeline, TRAIN, latest)]
         if earliest:
             filters.append(partial(_since, timeline.starts, earliest))
-        layout = keep_groups_apart(data, design, Layout(blocks_from(timeline, firsts), scheme, filters))
+        layout = keep_groups_apart(data, design, Layout(blocks_from(timeline, firsts), scheme, filters), effort)
         return Plan([layout], warnings=warnings)
 
     ordered = np.sort(timeline.starts) if data.weights is not None else None
@@ -58,7 +59,9 @@ def draft(data: Dataset, design: Design) -> Draft:
     n_listed = (
         rows_before(latest) - rows_before(earliest or distinct[:1]) + data.n_rows - rows_before(distinct[firsts[:1]])
     )
-    return Draft(scheme, make, filtered=True, time_check="forward", n_listed=n_listed)
+    return Draft(
+        scheme, make, filtered=True, n_dealt=n_partitions(data, design), time_check="forward", n_listed=n_listed
+    )
 
 
 def _since(starts: Numbers, earliest: list[Any], roles: Roles, split: int) -> Roles:

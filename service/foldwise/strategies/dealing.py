@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints, narrow
 from foldwise.balance.assign import assign
+from foldwise.balance.effort import Effort
 from foldwise.balance.problem import Problem
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import Pool
@@ -30,18 +31,19 @@ def deal(
     if design.pinned and crossed:
         raise unsupported("pinned", "A split by crossed keys", "A row has no single fold to keep. Use `linked` keys.")
 
-    def make() -> Plan:
+    def make(effort: Effort) -> Plan:
         targets = np.full(n_folds, 1 / n_folds) if shares is None else shares
         pinned, warnings = (None, []) if design.pinned in (None, {}) else read_pins(design.pinned, data, scheme)
         n_bins = data.bins_for(targets.min())
         problems = [Problem(data.table_of(lot, n_bins if stratified else None), targets, pinned) for lot in data.lots]
         dealt = []
         for lot, problem in zip(data.lots, problems, strict=True):
-            partitions = _partitions(data, design, lot, problem)
+            partitions = _partitions(data, design, lot, problem, effort)
             if isinstance(scheme, Parts) and stratified:
                 classes = class_columns(data, lot, n_bins)
                 if (trained := with_small_classes_in_train(problem, classes, partitions)) is not None:
-                    partitions = _partitions(data, design, lot, trained)
+                    effort.n_partitions += design.n_repeats
+                    partitions = _partitions(data, design, lot, trained, effort)
             dealt.append(partitions)
         if (n_found := max(map(len, dealt))) < design.n_repeats:
             message = (
@@ -64,7 +66,8 @@ def deal(
                 layouts.append(Layout(cells, scheme, (), shares, partitions[0], judged.lower_bound, repeat=repeat))
         return Plan(layouts, warnings=warnings)
 
-    return Draft(scheme, make, design.n_repeats, crossed, n_weighed=n_folds * stratified)
+    n_dealt = 0 if design.balance == "hash" else design.n_repeats * len(data.lots)
+    return Draft(scheme, make, design.n_repeats, crossed, n_dealt=n_dealt, n_weighed=n_folds * stratified)
 
 
 def seed_for(design: Design, lot: Pool) -> int:
@@ -81,9 +84,9 @@ def _agreeing(scheme: Scheme, cells: Ints, roles: Roles, split: int) -> Roles:
     return keep_where(roles, scheme.roles(cells, split) == roles)
 
 
-def _partitions(data: Dataset, design: Design, lot: Pool, problem: Problem) -> list[Ints]:
+def _partitions(data: Dataset, design: Design, lot: Pool, problem: Problem, effort: Effort) -> list[Ints]:
     if design.balance != "hash":
-        return assign(problem, design.balance or "size", seed_for(design, lot), design.n_repeats)
+        return assign(problem, design.balance or "size", seed_for(design, lot), design.n_repeats, effort)
     return hashed_folds(data, lot, problem, range(design.seed, design.seed + design.n_repeats))
 
 

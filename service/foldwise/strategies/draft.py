@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from foldwise.balance.effort import Effort
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
@@ -14,11 +15,12 @@ from foldwise.plan import Combinations, Plan, Scheme
 @dataclass(frozen=True)
 class Draft:
     scheme: Scheme
-    make: Callable[[], Plan]
+    make: Callable[[Effort], Plan]
     n_repeats: int = 1
     filtered: bool = False
     time_check: str = "none"  # what /verify may hold these splits to
     n_listed: int | None = None  # the most rows on all sides together, if not every row in every split
+    n_dealt: int = 0  # the partitions that the optimiser makes
     n_weighed: int = 0  # the folds that the optimiser weighs each row against
 
     @property

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
@@ -10,7 +11,7 @@ from foldwise.options import Design
 from foldwise.plan import ROLES, TWO_SIDES, Layout, Parts, Plan
 from foldwise.strategies.dealing import deal
 from foldwise.strategies.draft import Draft, refuse_options, unsupported
-from foldwise.strategies.shared_groups import keep_groups_apart
+from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, known_before, require_times, snap
 
 _BY_TIME = ("gap", "shared_groups")
@@ -49,13 +50,14 @@ def _chronological(data: Dataset, timeline: Timeline, design: Design, scheme: Pa
     gap = timeline.span(design.gap, "gap")
     require_times(timeline, len(shares), "times")
 
-    def make() -> Plan:
+    def make(effort: Effort) -> Plan:
         distinct, before = timeline.distribution
         firsts = snap(timeline, np.cumsum(shares[:-1]) * before[-1])
         filters = [
             known_before(timeline, ROLES[side], [timeline.ceiling(timeline.exact(next_start) - gap)])
             for side, next_start in zip(scheme.sides, distinct[firsts], strict=False)
         ]
-        return Plan([keep_groups_apart(data, design, Layout(blocks_from(timeline, firsts), scheme, filters, shares))])
+        layout = Layout(blocks_from(timeline, firsts), scheme, filters, shares)
+        return Plan([keep_groups_apart(data, design, layout, effort)])
 
-    return Draft(scheme, make, filtered=True, time_check="forward")
+    return Draft(scheme, make, filtered=True, n_dealt=n_partitions(data, design), time_check="forward")

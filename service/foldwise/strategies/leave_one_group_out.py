@@ -3,6 +3,7 @@
 import numpy as np
 
 from foldwise.arrays import narrow
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.options import Design
 from foldwise.plan import Layout, Plan
@@ -21,7 +22,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     require_groups(data, groups, 2)
     scheme = k_folds(design, groups.count)
 
-    def make() -> Plan:
+    def make(_: Effort) -> Plan:
         cells, names = narrow(groups.codes, groups.count), groups.names(groups.first_rows)
         # There is only this partition, so its imbalance is its own lower bound.
         return Plan([Layout(cells, scheme, group_cells=np.arange(groups.count), lower_bound=float, names=names)])

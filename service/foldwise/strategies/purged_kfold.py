@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.times import Timeline
 from foldwise.options import Design
 from foldwise.plan import TEST, Combinations, Layout, Plan, Roles, keep_where
 from foldwise.strategies.draft import Draft, k_folds, timeline_for
-from foldwise.strategies.shared_groups import keep_groups_apart
+from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, require_times, snap
 
 OPTIONS = {"n_splits", "gap", "embargo", "shared_groups", "n_test_folds"}
@@ -23,7 +24,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     n_blocks = scheme.n_cells
     require_times(timeline, n_blocks, "n_splits")
 
-    def make() -> Plan:
+    def make(effort: Effort) -> Plan:
         distinct, before = timeline.distribution
         steps = np.arange(1, n_blocks)
         size, spare = divmod(before[-1], n_blocks) if data.weight_unit == 1 else (before[-1] / n_blocks, 0)
@@ -36,9 +37,9 @@ def draft(data: Dataset, design: Design) -> Draft:
             for start, end in zip(opens, closes, strict=True)
         ]
         layout = Layout(blocks, scheme, [partial(_purge, timeline, scheme, zones)])
-        return Plan([keep_groups_apart(data, design, layout)])
+        return Plan([keep_groups_apart(data, design, layout, effort)])
 
-    return Draft(scheme, make, filtered=True, time_check="purged")
+    return Draft(scheme, make, filtered=True, n_dealt=n_partitions(data, design), time_check="purged")
 
 
 def _purge(timeline: Timeline, scheme: Combinations, zones: list[tuple[Any, Any]], roles: Roles, split: int) -> Roles:

@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.arrays import narrow
 from foldwise.balance.assign import assign
+from foldwise.balance.effort import Effort
 from foldwise.balance.problem import Problem
 from foldwise.balance.table import CountTable
 from foldwise.dataset.id_space import Pool
@@ -22,23 +23,28 @@ from foldwise.strategies.draft import unsupported
 _MOST_STRATIFIED_BLOCKS = 200  # past this, a folds x blocks table costs more than it helps
 
 
-def keep_groups_apart(data: Dataset, design: Design, layout: Layout) -> Layout:
+def n_partitions(data: Dataset, design: Design) -> int:
+    """How many times the optimiser will be asked to deal the groups."""
+    return len(data.lots) if design.shared_groups == "partition" else 0
+
+
+def keep_groups_apart(data: Dataset, design: Design, layout: Layout, effort: Effort) -> Layout:
     """`layout`, with the filters of the mode that was asked for, or of the default if that is safe to assume."""
     if not data.groupings:
         if design.shared_groups:
             raise unsupported("shared_groups", "A split without `groups`", "Send `groups`, or leave it out.")
         return layout
-    apart = _with_mode(data, design, layout, design.shared_groups or "drop_train")
+    apart = _with_mode(data, design, layout, design.shared_groups or "drop_train", effort)
     if design.shared_groups is None and min(_kept(data, layout, apart, TRAIN)) < 0.5:
-        raise _panel(data, design, layout)
+        raise _panel(data, design, layout, effort)
     return apart
 
 
-def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str) -> Layout:
+def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str, effort: Effort) -> Layout:
     filters: list[Filter] = []
     for lot in data.lots:
         if mode == "partition":
-            filters += _partition(data, lot, layout, seed_for(design, lot))
+            filters += _partition(data, lot, layout, seed_for(design, lot), effort)
         else:
             roles = [ROLES[side] for side in layout.scheme.sides]
             filters.append(partial(_first_come, lot, roles if mode == "drop_test" else roles[::-1]))
@@ -57,7 +63,7 @@ def _first_come(lot: Pool, order: list[int], roles: Roles, split: int) -> Roles:
     return roles
 
 
-def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int) -> list[Filter]:
+def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int, effort: Effort) -> list[Filter]:
     """Deal the groups so that each fold has its share of every time block."""
     scheme = Combinations(max(layout.scheme.n_splits, 2)) if isinstance(layout.scheme, Prefix) else layout.scheme
     assert isinstance(scheme, Combinations | Parts)
@@ -69,7 +75,7 @@ def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int) -> list[Filt
         n_blocks = int(layout.cells.max()) + 1
         table = CountTable.build(table.sizes, [(codes, layout.cells, data.weights, n_blocks) for codes in lot.codes])
     shares = np.full(n_folds, 1 / n_folds) if layout.shares is None else layout.shares
-    (folds,) = assign(Problem(table, shares), "size", seed)
+    (folds,) = assign(Problem(table, shares), "size", seed, 1, effort)
     return [agreeing(scheme, narrow(folds, n_folds).take(codes)) for codes in lot.codes]
 
 
@@ -83,11 +89,11 @@ def _kept(data: Dataset, whole: Layout, filtered: Layout, role: int) -> Iterator
         yield float(after / before) if before else 1.0
 
 
-def _panel(data: Dataset, design: Design, layout: Layout) -> InvalidRequestError:
+def _panel(data: Dataset, design: Design, layout: Layout, effort: Effort) -> InvalidRequestError:
     keeps: dict[str, dict[str, float] | None] = {}
     for mode in get_args(SharedGroups):
         try:
-            apart = _with_mode(data, design, layout, mode)
+            apart = _with_mode(data, design, layout, mode, effort)
         except InvalidRequestError:
             keeps[mode] = None
         else:

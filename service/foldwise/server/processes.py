@@ -1,0 +1,162 @@
+"""The front process's handles on the fork server and the workers. Killing a worker is how its work is stopped."""
+
+import asyncio
+import os
+import pickle
+import re
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, suppress
+
+from foldwise.limits import MIB
+from foldwise.server.protocol import LARGE, PREFIX, READY, SMALL, Head, Job, frame
+
+_WARMING_SECONDS = 300  # it compiles the kernels if they are not in the cache
+_FORKING_SECONDS = 5
+# What Python, C++, Rust, OpenBLAS and the C library print as they give up.
+_OUT_OF_MEMORY = re.compile(rb"(?i)MemoryError|bad_alloc|out of memory|memory allocation|cannot allocate")
+
+
+class WorkerLostError(Exception):
+    """The worker ended without an answer."""
+
+
+class Worker:
+    """Jobs go over one socket. The other, its lifeline, is its standard error, and closes when either side ends."""
+
+    def __init__(self, jobs: socket.socket, lifeline: socket.socket) -> None:
+        self._socket, self._lifeline = jobs, lifeline
+        self._pid = 0
+        self._last_words = b""
+        self.idle = True
+
+    async def wait_until_ready(self) -> None:
+        self._pid = await self._number()
+
+    async def ask(self, job: Job, body: Sequence[bytes]) -> Head:
+        loop = asyncio.get_running_loop()
+        self.idle, self._last_words = False, b""
+        try:
+            for piece in (frame(job), *body):
+                await loop.sock_sendall(self._socket, piece)
+        except OSError:
+            raise WorkerLostError from None
+        head: Head = pickle.loads(b"".join([piece async for piece in self._frame()]))
+        self.idle = head.whole is not None
+        return head
+
+    async def pieces(self) -> AsyncIterator[bytes]:
+        """The rest of an answer that is not whole in its head."""
+        while not self.idle:
+            empty = True
+            async for piece in self._frame():
+                empty = False
+                yield piece
+            self.idle = empty
+
+    async def _number(self) -> int:
+        digits = b""
+        while len(digits) < PREFIX:
+            digits += await self._receive(PREFIX - len(digits))
+        return int.from_bytes(digits, "little")
+
+    async def _frame(self) -> AsyncIterator[bytes]:
+        left = await self._number()
+        while left:
+            piece = await self._receive(min(left, MIB))
+            left -= len(piece)
+            yield piece
+
+    async def _receive(self, most: int) -> bytes:
+        try:
+            try:
+                piece = self._socket.recv(most)
+            except BlockingIOError:
+                piece = await asyncio.get_running_loop().sock_recv(self._socket, most)
+        except OSError:
+            piece = b""
+        if not piece:
+            raise WorkerLostError
+        return piece
+
+    def alive(self) -> bool:
+        try:
+            while words := self._lifeline.recv(1 << 16):
+                self._last_words = (self._last_words + words)[-4096:]
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def said_out_of_memory(self) -> bool:
+        self.alive()
+        return bool(_OUT_OF_MEMORY.search(self._last_words))
+
+    def kill(self) -> None:
+        if self._pid and self.alive():  # the id of one that has ended may be another process's by now
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
+        self._socket.close()
+        self._lifeline.close()
+
+
+class ForkServer:
+    def __init__(self, cores: int) -> None:
+        defaults = {
+            "ARROW_DEFAULT_MEMORY_POOL": "system",  # its own pools reserve far more than they use
+            "OPENBLAS_NUM_THREADS": str(min(cores, 4)),
+        }
+        environment = defaults | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        self._orders, theirs = socket.socketpair()
+        self._orders.setblocking(False)
+        self._warm = False
+        program = "from foldwise.server.forkserver import main; main()"
+        try:
+            with theirs:
+                command = [sys.executable, "-P", "-c", program, str(theirs.fileno())]
+                self._process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, env=environment, pass_fds=[theirs.fileno()]
+                )
+        except OSError:
+            self._orders.close()
+            raise
+
+    async def wait_until_warm(self) -> None:
+        async with asyncio.timeout(_WARMING_SECONDS):
+            if await asyncio.get_running_loop().sock_recv(self._orders, 1) != READY:
+                raise ConnectionError("The fork server ended as it started.")
+        self._warm = True
+
+    @property
+    def ready(self) -> bool:
+        return self._warm and self._process.poll() is None
+
+    async def fork(self, *, large: bool) -> Worker:
+        """Raises OSError or WorkerLostError if no worker can be had."""
+        with ExitStack() as unless_started:
+            with ExitStack() as once_sent:
+                ours, theirs = [], []
+                for _ in range(2):
+                    near, far = socket.socketpair()
+                    ours.append(unless_started.enter_context(near))
+                    theirs.append(once_sent.enter_context(far).fileno())
+                    near.setblocking(False)
+                    for end in (near, far):
+                        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
+                socket.send_fds(self._orders, [LARGE if large else SMALL], theirs)
+            worker = Worker(*ours)
+            try:
+                await asyncio.wait_for(worker.wait_until_ready(), _FORKING_SECONDS)
+            except TimeoutError:
+                self.kill()
+                raise
+            unless_started.pop_all()
+        return worker
+
+    def kill(self) -> None:
+        self._warm = False
+        self._process.kill()
+        self._process.wait()
+        self._orders.close()
