@@ -105,7 +105,17 @@ def test_every_call_answers_in_every_format_with_warnings_in_a_header(api, media
     ("accept", "chosen"),
     [
         ("*/*", media.JSON),
-        ("text/html,application/xml;q=0.9,*/*;q=0.8", media.HTML),
+        ("text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2", media.JSON),  # Java's HttpURLConnection
+        ("text/html, image/gif, *; q=.2", media.JSON),
+        ("text/html,application/xml;q=0.9,*/*;q=0.8", media.JSON),
+        ("text/html, text/csv;q=0.5, */*;q=0.1", media.CSV),
+        ("text/html", media.HTML),
+        ("text/html, application/json;q=0.9", media.HTML),
+        ("text/html, */*;q=0", media.HTML),
+        (", text/csv", media.CSV),
+        ("text/csv;q=0.5,, ;q=1,", media.CSV),
+        ("," * 60 + "text/html", media.HTML),
+        (", ,", media.JSON),
         ("text/csv;q=0.5, application/json", media.JSON),
         ("*/*, text/csv", media.CSV),
     ],

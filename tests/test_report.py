@@ -20,6 +20,19 @@ def test_a_leak_is_reported_with_its_status(api):
 
 
 @pytest.mark.system
+def test_a_browser_gets_the_report_from_the_docs_page(server, page):
+    page.goto(f"{server.url}/docs")
+    page.locator(".opblock-summary-path", has_text="/folds").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.locator("tr[data-code='200']").get_by_label("Media Type").select_option("text/html")
+    page.get_by_role("button", name="Execute").click()
+    with page.expect_download() as download:
+        page.locator(".live-responses-table").get_by_text("Download").click()
+    page.set_content(download.value.path().read_text())
+    assert page.locator("h1").inner_text().startswith("stratified_group_kfold: 2 splits")
+
+
+@pytest.mark.system
 def test_the_diagram_is_drawn_to_scale_with_patterns(page):
     page.set_content(foldwise.split(times=range(100), labels=[0, 1] * 50, cutoffs=[70], gap=20).report())
     widths = {

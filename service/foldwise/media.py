@@ -25,6 +25,9 @@ _ALIASES = {
     "application/x-parquet": PARQUET,
     "application/parquet": PARQUET,
 }
+_ANYTHING = "*/*"
+_ACCEPT_ALIASES = _ALIASES | {PROBLEM: JSON, "*": _ANYTHING}
+_MOST_WISHES = 50
 _CODINGS = {"": None, "identity": None, "gzip": "gzip", "x-gzip": "gzip", "zstd": "zstd"}
 
 
@@ -41,7 +44,7 @@ class Format:
     @classmethod
     @lru_cache(maxsize=64)
     def from_headers(cls, content_type: str, content_encoding: str) -> "Format":
-        name = content_type.partition(";")[0].strip().lower()
+        name = bare(content_type)
         media_type = _ALIASES.get(name, name)
         if media_type not in (JSON, *TABLES):
             detail = (
@@ -56,26 +59,41 @@ class Format:
         return cls(media_type, charset.lower(), _CODINGS[coding])
 
 
+def bare(media_type: str) -> str:
+    """Without parameters, such as a charset."""
+    return media_type.partition(";")[0].strip().lower()
+
+
 @lru_cache(maxsize=64)
 def negotiate(accept: str) -> str:
     """The answer type that an Accept header likes best. Between equals, one that it names beats a wildcard."""
+    wishes = _wishes(accept)
     liked: dict[str, tuple[float, int, int]] = {}
-    for position, item in enumerate((accept.strip() or "*/*").split(",")[:50]):
-        pattern = item.partition(";")[0].strip().lower()
-        pattern = JSON if pattern == PROBLEM else _ALIASES.get(pattern, pattern)
-        try:
-            quality = float(_parameter(item, "q") or 1)
-        except ValueError:
-            quality = 0.0
+    for position, (pattern, quality) in enumerate(wishes):
         for media_type in ANSWERS:
-            ranges = ["*/*", media_type.partition("/")[0] + "/*", media_type]
+            ranges = [_ANYTHING, media_type.partition("/")[0] + "/*", media_type]
             if pattern in ranges and ranges.index(pattern) > liked.get(media_type, (0, -1))[1]:
                 liked[media_type] = quality, ranges.index(pattern), -position
+    if any(pattern == _ANYTHING and quality > 0 for pattern, quality in wishes):
+        del liked[HTML]  # Java's HttpURLConnection lists it first without being asked to
     best = max(liked, key=liked.__getitem__, default=None)
     if best is None or not liked[best][0] > 0:
         detail = f"No answer has the type {quote(accept)}. Set Accept to one of {', '.join(ANSWERS)}."
         raise NotAcceptableError("not_acceptable", "Accept", detail)
     return best
+
+
+def _wishes(accept: str) -> list[tuple[str, float]]:
+    """Each range of types in an Accept header, and its quality."""
+    items = [item for item in accept.split(",") if bare(item)] or [_ANYTHING]
+    return [(_ACCEPT_ALIASES.get(bare(item), bare(item)), _quality(item)) for item in items[:_MOST_WISHES]]
+
+
+def _quality(item: str) -> float:
+    try:
+        return float(_parameter(item, "q") or 1)
+    except ValueError:
+        return 0.0
 
 
 def _parameter(value: str, name: str) -> str | None:
