@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from foldwise import __version__, media, schemas
-from foldwise.options import COLUMNS, JSON_OPTIONS, MODELS, Call
+from foldwise.options import COLUMNS, JSON_OPTIONS, MODELS, Call, Design
 
 Schema = dict[str, Any]
 
@@ -25,6 +25,12 @@ _PROBLEMS = {
     415: "The format, charset or compression is unknown.",
     422: "The request is impossible, or the splits leak.",
     503: "The service is full (see Retry-After), or the deadline passed.",
+}
+_ANSWER = "The answer, in the type that Accept asks for. For the report, ask for text/html alone."
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+_INHERITED = {
+    "seed": "Default: the outer seed.",
+    **dict.fromkeys(["gap", "embargo", "shared_groups"], "Default: that of the outer splits."),
 }
 _PATIENTS = ["ann", "ann", "bob", "bob", "cy", "cy", "dee", "dee"]
 _EXAMPLES: dict[Call, dict[str, Schema]] = {
@@ -55,8 +61,9 @@ def _named(array: Schema) -> Schema:
     return {"anyOf": [array, {"type": "object", "additionalProperties": array, "minProperties": 1}]}
 
 
-_ID: Schema = {"type": ["string", "number", "boolean", "null"]}
-_TIMES = _list({"type": ["number", "string"]})
+# With "number" alone, a generated client turns integers into floats, which rounds long ids and nanoseconds.
+_ID: Schema = {"type": ["string", "integer", "number", "boolean", "null"]}
+_TIMES = _list({"type": ["integer", "number", "string"]})
 _COLUMNS: dict[str, Schema] = {
     "groups": _named(_list(_ID)),
     "labels": _named(_list({"anyOf": [_ID, _list(_ID)]})),
@@ -72,7 +79,9 @@ _COLUMNS: dict[str, Schema] = {
 def specification() -> Schema:
     shapes = [*MODELS.values(), *(answer for _, answer in _SUMMARIES.values()), schemas.Problem]
     adapters: list[Any] = [(shape.__name__, "validation", TypeAdapter(shape)) for shape in shapes]
-    components = TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"]
+    components = _standard(TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"])
+    for name, schema in components.items():
+        _put_defaults_in_words(schema, _INHERITED if name == Design.__name__ else {})
     components["VerifyOptions"]["properties"]["splits"]["anyOf"][0]["items"] = _reference(schemas.Split)
     paths = {f"/{call}": {"post": _operation(call, components[model.__name__])} for call, model in MODELS.items()}
     status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
@@ -94,6 +103,27 @@ def specification() -> Schema:
         "security": [{}, {"token": []}],
         "components": {"schemas": components, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }
+
+
+def _standard(part: Any) -> Any:
+    """Pydantic gives bounds under its own names where a field has a validator."""
+    if isinstance(part, list):
+        return list(map(_standard, part))
+    if not isinstance(part, dict):
+        return part
+    if part.get("type") == "object" and "properties" not in part:
+        part = {"additionalProperties": True} | part  # older releases of pydantic leave this unsaid
+    return {_BOUNDS.get(key, key): _standard(value) for key, value in part.items()}
+
+
+def _put_defaults_in_words(schema: Schema, inherited: dict[str, str]) -> None:
+    """Generated clients send every `default`, which then overrides an inherited option or clashes with the query."""
+    for name, field in schema["properties"].items():
+        default = field.pop("default", None)
+        if name in inherited:
+            field["description"] += f" {inherited[name]}"
+        elif default is not None:
+            field["description"] += f" Default: {json.dumps(default)}."
 
 
 def _operation(call: Call, request: Schema) -> Schema:
@@ -120,9 +150,7 @@ def _operation(call: Call, request: Schema) -> Schema:
         "Foldwise-Fingerprint": {"description": "The hash of the splits.", "schema": {"type": "string"}},
     }
     success = {media.JSON: {"schema": _reference(answer)}, **tables, **page}
-    responses = {
-        "200": {"description": "The answer, in the type that Accept asks for.", "headers": headers, "content": success}
-    }
+    responses = {"200": {"description": _ANSWER, "headers": headers, "content": success}}
     responses |= _problems(*_PROBLEMS)
     if call == "verify":
         responses["422"]["content"] = {**_problems(422)["422"]["content"], **page}
@@ -139,14 +167,12 @@ def _operation(call: Call, request: Schema) -> Schema:
 
 
 def _parameter(name: str, schema: Schema) -> Schema:
-    """An option in the query. It shows no default, which the docs page would otherwise send along."""
+    """An option in the query."""
     shape = next(kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null")
-    shape = {key: value for key, value in shape.items() if key not in ("default", "title", "description")}
+    shape = {key: value for key, value in shape.items() if key not in ("title", "description")}
     if name in JSON_OPTIONS or len(schema.get("anyOf", ())) > 2:
         shape = {"type": "string"}
     note = " As JSON." if name in JSON_OPTIONS else ""
-    if schema.get("default") is not None:
-        note = f" Default: {schema['default']}."
     return {"name": name, "in": "query", "description": schema["description"] + note, "schema": shape}
 
 
