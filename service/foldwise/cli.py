@@ -21,29 +21,12 @@ _COMMANDS = {
     "serve": ("Run the HTTP service.", "serve --host 127.0.0.1 --port 8000"),
 }
 _CALLS: "dict[str, Call]" = {"split": "folds", "verify": "verify", "scores": "scores"}
-_EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service is unavailable, 4 a bug"
+_EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service or its gateway failed, 4 a bug"
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    given = vars(_parser(arguments[0] if arguments else "").parse_args(arguments))
-    command = given.pop("command")
     try:
-        if command == "serve":
-            from foldwise.server.run import serve
-
-            serve(given)
-            sys.exit(0)
-        from foldwise.python.files import run_on_file
-
-        sys.exit(run_on_file(_CALLS[command], **given))
-    except FoldwiseError as error:
-        if given.get("as_json"):
-            import json
-
-            print(json.dumps(error.problem()))
-        print(f"foldwise: {error.detail}", file=sys.stderr)
-        sys.exit(3 if isinstance(error, UnavailableError) else 4 if error.code == "internal_error" else 2)
+        sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os._exit(141)
     except OSError as error:
@@ -54,6 +37,34 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except Exception:  # Python's own exit code would read as a leak
         sys.excepthook(*sys.exc_info())
         sys.exit(4)
+
+
+def _run(arguments: Sequence[str]) -> int:
+    """Return the exit code."""
+    given = vars(_parser(arguments[0] if arguments else "").parse_args(arguments))
+    command = given.pop("command")
+    try:
+        if command == "serve":
+            from foldwise.server.run import serve
+
+            serve(given)
+            return 0
+        from foldwise.python.files import run_on_file
+
+        return run_on_file(_CALLS[command], **given)
+    except FoldwiseError as error:
+        if given.get("as_json"):
+            import json
+
+            print(json.dumps(error.problem()))
+        print(f"foldwise: {error.detail}", file=sys.stderr)
+        return _exit_code(error)
+
+
+def _exit_code(error: FoldwiseError) -> int:
+    if isinstance(error, UnavailableError) or error.code == "bad_gateway":
+        return 3
+    return 4 if error.code == "internal_error" else 2
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 _LONGEST_DETAIL = 2000
+_TITLES = {status.value: status.phrase for status in HTTPStatus}  # gateways also use others, such as 524
 
 # The warnings that suggest a mistake in the request, and not just a limit of the data.
 _SUSPECT = {"unique_groups", "ids_merged", "missing_labels", "many_classes", "time_not_separated", "assumed_utc"}
@@ -28,17 +29,18 @@ class FoldwiseError(Exception):
         return self.detail
 
     def problem(self) -> dict[str, Any]:
-        head = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
+        head = {"type": "about:blank", "title": _TITLES.get(self.status, "Error"), "status": self.status}
         return {**head, "code": self.code, "field": self.field, "detail": self.detail, **self.extra}
 
     @staticmethod
     def from_problem(problem: dict[str, Any]) -> "FoldwiseError":
+        """The error whose `problem()` this is."""
         status, code = problem["status"], problem["code"]
         kinds = {kind.status: kind for kind in FoldwiseError.__subclasses__() if kind is not LeakageError}
         kind = LeakageError if code == "leakage" else kinds.get(status, FoldwiseError)
         standard = ("type", "title", "status", "code", "field", "detail")
-        extra = {name: value for name, value in problem.items() if name not in standard}
-        error = kind(code, problem["field"], problem["detail"], **extra)
+        error = kind(code, problem["field"], problem["detail"])
+        error.extra = {name: value for name, value in problem.items() if name not in standard}
         error.status = status
         return error
 
@@ -88,7 +90,7 @@ class LeakageError(FoldwiseError):
 
 
 class UnavailableError(FoldwiseError):
-    """The service is full, out of time or out of reach; the same request may work later."""
+    """The service is full, out of time or out of reach, or a gateway answered in its place. Later it may work."""
 
     status = 503
 
