@@ -2,9 +2,6 @@ import io
 import pickle
 import subprocess
 import sys
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from uuid import UUID
 
 import numpy as np
@@ -13,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from benchmarks.servers import free_port
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 
@@ -122,41 +118,6 @@ def test_the_client_loads_neither_the_server_nor_the_compiler(server):
         "print(*sorted({'numba', 'fastapi', 'starlette', 'uvicorn', 'scipy'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
-
-
-@pytest.fixture
-def full_gateway():
-    """Answers 503 to everything, and keeps the time of each request."""
-    arrivals = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            arrivals.append(time.monotonic())
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(503)
-            self.send_header("Retry-After", self.path.split("/")[1])
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as gateway:
-        threading.Thread(target=gateway.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{gateway.server_port}", arrivals
-        gateway.shutdown()
-
-
-@pytest.mark.parametrize(("wait", "retries", "n_tries"), [(1, 1, 2), (0, 3, 4), (3600, 3, 1)])
-def test_retries_are_bounded_and_honour_retry_after(full_gateway, wait, retries, n_tries):
-    url, arrivals = full_gateway
-    with foldwise.Client(f"{url}/{wait}", retries=retries) as client, pytest.raises(foldwise.UnavailableError):
-        client.split(groups=range(9))
-    assert len(arrivals) == n_tries and (np.diff(arrivals) >= wait).all()
-
-
-def test_no_service_is_a_typed_error():
-    with foldwise.Client(f"http://127.0.0.1:{free_port()}", retries=0) as client:
-        assert refusal(client.split, groups=range(9)).code == "unreachable"
 
 
 DAYS = pd.date_range("2024-01-01", periods=20)

@@ -64,15 +64,25 @@ def _together(first: Plan, others: dict[str, Plan]) -> Plan:
     return Plan(layouts, first.inner and first.inner + [None] * (len(layouts) - len(first)))
 
 
-def plan_of_answer(table: pa.Table) -> Plan:
-    """The splits of a table that /folds wrote."""
+def plan_of_answer(table: pa.Table, described: list[dict[str, Any]]) -> Plan:
+    """The splits of a table that /folds wrote. `described` is the diagnostics of each."""
     columns = {name: Column.of("folds", name, single(table[name])) for name in table.column_names[1:]}
     folds = columns.pop("fold", None)
-    if folds is None:
-        return _from_split_columns(list(columns.values()))
-    plan = _from_folds(folds, len(table), IN_PROCESS)
-    plan.inner = _from_split_columns(list(columns.values())).inner if columns else []
+    plan = _from_split_columns(list(columns.values()))
+    if folds is not None:
+        plan = Plan(_from_folds(folds, len(table), IN_PROCESS).layouts, plan.inner)
+    _number_repeats(plan, described)
     return plan
+
+
+def _number_repeats(plan: Plan, described: list[dict[str, Any]]) -> None:
+    """A table does not say which repeat a split belongs to."""
+    if "repeat" in described[0]:
+        pairs = zip(plan.layouts, described, strict=True)
+        plan.layouts = [replace(layout, repeat=split["repeat"]) for layout, split in pairs]
+    for inner, split in zip(plan.inner, described, strict=False):
+        if inner:
+            _number_repeats(inner, split["inner"])
 
 
 def _from_lists(splits: Any, n_rows: int, limits: Limits) -> Plan:

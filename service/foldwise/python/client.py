@@ -1,28 +1,32 @@
 """The same calls, answered by a running service."""
 
 import time
-from email.utils import parsedate_to_datetime
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, Self
 
 import httpx
 import pyarrow as pa
-from pydantic_core import from_json
 
 from foldwise import media
 from foldwise.answer import Answer, group_table
 from foldwise.arrays import narrow
-from foldwise.audit.given import plan_of_answer, read_plan
+from foldwise.audit.given import read_plan
+from foldwise.dataset.keys import suiting_both
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import count_rows, read_dataset
-from foldwise.errors import FoldwiseError, InvalidRequestError, LeakageError, UnavailableError, quote
+from foldwise.errors import InvalidRequestError, UnavailableError, quote
 from foldwise.formats import arrow
 from foldwise.limits import IN_PROCESS
-from foldwise.options import MODELS, Call, SplitOptions, VerifyOptions
+from foldwise.options import MODELS, Call, DatasetOptions, SplitOptions, VerifyOptions
+from foldwise.plan import Layout, Plan
 from foldwise.python.calls import Splitter
+from foldwise.python.replies import Body, read_body, read_rows, wait_for
 from foldwise.request import Request
 
 _LONGEST_WAIT = 60.0  # seconds; a service that asks for more is not waited for
+_LONGEST_CONNECT = 5.0
 _PASSING = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
 
 
@@ -30,11 +34,18 @@ class Client(Splitter):
     """Sends only the named columns, as Arrow.
 
     When the service is full or out of reach, a call is tried up to `retries` more times, waiting as `Retry-After`
-    says. `timeout` is in seconds, for each step of an attempt. Other arguments go to `httpx.Client`.
+    says. `timeout` is the seconds for each step of an attempt, None for no limit, or an `httpx.Timeout`. Other
+    arguments go to `httpx.Client`.
     """
 
     def __init__(
-        self, url: str, *, token: str | None = None, timeout: float = 330, retries: int = 3, **http: Any
+        self,
+        url: str,
+        *,
+        token: str | None = None,
+        timeout: float | httpx.Timeout | None = 330,
+        retries: int = 3,
+        **http: Any,
     ) -> None:
         try:
             valid = httpx.URL(url).scheme in ("http", "https")
@@ -42,10 +53,14 @@ class Client(Splitter):
             valid = False
         if not valid:
             raise InvalidRequestError("invalid_option", "url", f"{quote(url)} is no URL such as http://localhost:8000.")
-        self.retries = retries
-        self._http = httpx.Client(base_url=url, timeout=httpx.Timeout(timeout, connect=min(timeout, 5)), **http)
+        if isinstance(timeout, int | float):
+            timeout = httpx.Timeout(timeout, connect=min(timeout, _LONGEST_CONNECT))
+        headers = httpx.Headers(http.pop("headers", None))
         if token:
-            self._http.headers["Authorization"] = f"Bearer {token}"
+            headers["Authorization"] = f"Bearer {token}"
+        self.retries = retries
+        self._connect = partial(httpx.Client, base_url=url, timeout=timeout, headers=headers, **http)
+        self._http = self._connect()
 
     def close(self) -> None:
         self._http.close()
@@ -58,55 +73,105 @@ class Client(Splitter):
 
     def answer(self, call: Call, request: Request) -> Answer:
         options = MODELS[call].parse(request.options)
+        count_rows(request, options.n_rows if isinstance(options, DatasetOptions) else None, IN_PROCESS)
+        content = _encode(request)
         if isinstance(options, SplitOptions):
-            return self._folds(request, options)
-        try:
-            body = from_json(self._post(call, request, media.JSON))
-        except LeakageError as error:
-            body = error.extra
+            return self._folds(content, partial(_split_dataset, request, options), options.output)
+        body = read_body(call, self._post(self._http, call, content, media.JSON))
         if isinstance(options, VerifyOptions):
-            return Answer(
-                call, body, partial(_dataset, request, options), read_plan(request, options, body["n_rows"], IN_PROCESS)
-            )
+            plan = read_plan(request, options, body["n_rows"], IN_PROCESS)
+            return Answer(call, body, partial(read_dataset, request, options, IN_PROCESS), plan)
         return Answer(call, body)
 
-    def _folds(self, request: Request, options: SplitOptions) -> Answer:
-        """The rows always come back, so that the result can do all that an in-process one can."""
-        output = "folds" if options.output in ("folds", "groups") else "splits"
-        content = self._post("folds", Request(request.columns, request.options | {"output": output}), media.ARROW)
-        table = pa.ipc.open_stream(content).read_all()
-        body, plan = from_json(table.schema.metadata[arrow.ANSWER_KEY]), plan_of_answer(table)
-        data = partial(_dataset, request, options)
-        return Answer(
-            "folds", body, data, plan, options.output, group_table(data(), plan) if options.output == "groups" else None
-        )
+    def _folds(self, content: bytes, data: Callable[[], Dataset], output: str) -> Answer:
+        """Whatever the `output`, the result can do all that an in-process one can."""
+        if output == "diagnostics":
+            body = read_body("folds", self._post(self._http, "folds", content, media.JSON, output=output))
+            later = _LaterPlan(body["n_splits"], partial(self._fetch_plan, content, body["fingerprint"]))
+            return Answer("folds", body, data, later, output)
+        with _in_terms_of(output):
+            body, plan = self._rows(self._http, content, "folds" if output == "groups" else output)
+        return Answer("folds", body, data, plan, output, group_table(data(), plan) if output == "groups" else None)
 
-    def _post(self, call: Call, request: Request, accept: str) -> bytes:
-        content = _encode(request)
+    def _rows(self, http: httpx.Client, content: bytes, output: str) -> tuple[Body, Plan]:
+        return read_rows(self._post(http, "folds", content, media.ARROW, output=output))
+
+    def _fetch_plan(self, content: bytes, fingerprint: str) -> Plan:
+        if self._http.is_closed:  # a result outlives the `with` block that made it
+            with self._connect() as http:
+                body, plan = self._rows(http, content, "splits")
+        else:
+            body, plan = self._rows(self._http, content, "splits")
+        if body["fingerprint"] != fingerprint:
+            detail = (
+                "The rows cannot be fetched: the service now makes other splits than these diagnostics describe, "
+                "as it may after an upgrade. Call `split` again."
+            )
+            raise UnavailableError("splits_changed", None, detail)
+        return plan
+
+    def _post(self, http: httpx.Client, call: Call, content: bytes, accept: str, **query: str) -> httpx.Response:
+        """The last response, whatever its status."""
         headers = {"Content-Type": media.ARROW, "Accept": accept}
-        attempt = 0
+        tries_left, backoff = self.retries, 0.25
         while True:
-            wait: float | None = 0.25 * 2**attempt
             try:
-                response = self._http.post(call, content=content, headers=headers)
-            except httpx.RequestError as cause:
-                detail = f"{self._http.base_url.host} did not answer ({cause!r}). Check the URL, or raise `timeout`."
-                error: FoldwiseError = UnavailableError("unreachable", None, detail)
-                wait = wait if isinstance(cause, _PASSING) else None
+                response = http.post(call, content=content, headers=headers, params=query or None)
+            except (httpx.RequestError, httpx.InvalidURL) as cause:  # the second comes of a broken redirect
+                if tries_left <= 0 or not isinstance(cause, _PASSING):
+                    detail = f"{http.base_url.host} did not answer ({cause!r}). Check the URL, or raise `timeout`."
+                    raise UnavailableError("unreachable", None, detail) from None
+                time.sleep(backoff)
             else:
-                if response.is_success and response.headers.get("Content-Type") == accept:
-                    return response.content
-                error, wait = _error_of(response), _wait_for(response, wait)
-            if wait is None or wait > _LONGEST_WAIT or attempt >= self.retries:
-                raise error
-            time.sleep(wait)
-            attempt += 1
+                wait = wait_for(response, backoff)
+                if tries_left <= 0 or wait is None or wait > _LONGEST_WAIT:
+                    return response
+                time.sleep(wait)
+            tries_left -= 1
+            backoff = min(2 * backoff, _LONGEST_WAIT)
+
+
+class _LaterPlan(Plan):
+    """Splits whose rows are fetched when they are first needed."""
+
+    def __init__(self, n_splits: int, fetch: Callable[[], Plan]) -> None:
+        self._n_splits, self._fetch = n_splits, fetch
+        self.warnings = []
+
+    def __len__(self) -> int:
+        return self._n_splits
+
+    @cached_property
+    def _fetched(self) -> Plan:
+        return self._fetch()
+
+    @cached_property
+    def layouts(self) -> Sequence[Layout]:  # type: ignore[override]
+        return self._fetched.layouts
+
+    @cached_property
+    def inner(self) -> list[Plan | None]:  # type: ignore[override]
+        return self._fetched.inner
+
+
+@contextmanager
+def _in_terms_of(output: str) -> Iterator[None]:
+    """`groups` is worked out here from `folds`, but a refusal must name what the caller asked for."""
+    try:
+        yield
+    except InvalidRequestError as error:
+        if error.code != "output_not_supported":
+            raise
+        detail = error.detail.replace('"output": "folds"', f'"output": "{output}"')
+        raise InvalidRequestError(error.code, error.field, detail) from None
 
 
 def _encode(request: Request) -> bytes:
-    count_rows(request, request.options.get("n_rows"), IN_PROCESS)
+    """`output` goes in the query, so that the same bytes can ask for the rows later."""
     arrays: dict[str, pa.Array] = {}
-    fields = dict(request.options)
+    fields = {name: value for name, value in request.options.items() if name != "output"}
+    if isinstance(fields.get("links"), pa.Array):  # as a long list is read from a JSON file
+        fields["links"] = fields["links"].to_pylist()
     for field, columns in request.columns.items():
         names = {name: name if field == "splits" else f"{field}:{len(arrays) + n}" for n, name in enumerate(columns)}
         arrays |= {names[name]: _narrowed(array) for name, array in columns.items()}
@@ -124,29 +189,6 @@ def _narrowed(array: pa.Array) -> pa.Array:
     return pa.array(narrow(values, bound)) if bound < 2**31 else array
 
 
-def _dataset(request: Request, options: SplitOptions | VerifyOptions) -> Dataset:
-    return read_dataset(request, options, IN_PROCESS)
-
-
-def _error_of(response: httpx.Response) -> FoldwiseError:
-    if response.headers.get("Content-Type") == media.PROBLEM:
-        return FoldwiseError.from_problem(from_json(response.content))
-    status = response.status_code
-    detail = (
-        f"The answer, with status {status}, is not from Foldwise: {quote(response.text)}. Check the URL and gateway."
-    )
-    problem = {"status": 503 if status in (429, 502, 504) else status, "code": "bad_gateway", "field": None}
-    return FoldwiseError.from_problem(problem | {"detail": detail})
-
-
-def _wait_for(response: httpx.Response, backoff: float | None) -> float | None:
-    """Seconds until another try, or None if one cannot help."""
-    if response.status_code not in (429, 502, 503):
-        return None
-    told = response.headers.get("Retry-After")
-    if told is None:
-        return None if response.headers.get("Content-Type") == media.PROBLEM else backoff
-    try:
-        return float(told) if told.isdecimal() else max(parsedate_to_datetime(told).timestamp() - time.time(), 0)
-    except ValueError:
-        return backoff
+def _split_dataset(request: Request, options: SplitOptions) -> Dataset:
+    data = read_dataset(request, options, IN_PROCESS)
+    return data.read_as(suiting_both(data.arrangement, data.wider))
