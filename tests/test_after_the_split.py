@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score, permutation_test_score
@@ -32,6 +33,46 @@ def test_rows_that_have_moved_are_refused(splitter, order, stored):
         cross_val_score(Ridge(), X[order], Y[order], groups=IDS[order], cv=cv)
     with pytest.raises(foldwise.InvalidRequestError, match="another order"):
         cross_val_score(Ridge(), FRAME[[0, 1]].iloc[order], Y[order], cv=cv)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_moved_rows_are_found_without_a_telling_index(stored):
+    table = FRAME.rename(columns=str).reset_index(drop=True)
+    shuffled = table.iloc[MOVED]
+    for split, features, more in [
+        (shuffled, table[["0", "1"]], {}),
+        (table, shuffled[["0", "1"]].reset_index(drop=True), {}),
+        (pa.table(table), pa.table(shuffled[["0", "1"]].reset_index(drop=True)), {}),
+        (table, X[MOVED], {"y": shuffled["y"]}),
+        (table, X[MOVED], {"groups": shuffled[["id"]]}),
+        (table, X[MOVED], {"groups": IDS[MOVED, None]}),
+    ]:
+        cv = foldwise.split(split, groups="id")
+        cv = pickle.loads(pickle.dumps(cv)) if stored else cv
+        assert refusal(cv.split, features, **more).code == "rows_moved"
+
+
+def test_inner_splits_refuse_other_rows_of_the_same_table():
+    cv = foldwise.split(FRAME, groups="id", strategy="holdout", inner={"n_splits": 3}).inner()
+    assert len(list(cv.split(FRAME.iloc[cv.rows]))) == 3
+    assert refusal(cv.split, FRAME.iloc[MOVED].iloc[cv.rows]).code == "rows_moved"
+
+
+def test_a_table_shuffled_in_place_is_refused():
+    table = FRAME.reset_index(drop=True)
+    cv = foldwise.split(table, groups="id")
+    for name in table:
+        table[name] = table[name].to_numpy()[MOVED]
+    assert refusal(cv.split, table[[0, 1]]).code == "rows_moved"
+
+
+def test_absent_pins_of_one_key_among_several_are_carried_forward():
+    def holdout(ids, pinned):
+        groups = foldwise.split(groups={"a": ids, "b": ids + 1000}, strategy="holdout", pinned=pinned).groups
+        return {names[0]: part for names, part in zip(groups["ids"], groups["folds"], strict=True)}
+
+    first = holdout(np.arange(100), None)
+    assert first.items() <= holdout(np.arange(150), holdout(np.arange(50, 150), first)).items()
 
 
 def test_ids_that_are_shuffled_in_place_are_refused():

@@ -172,6 +172,8 @@ def test_a_row_of_separators_is_refused_only_where_the_answer_is_by_row_number(a
         ("p07;0,5 p07;1,5 p08;0,5 p09;2,5", "p07"),
         ("ann,x ann,y bob,x cy,y", "ann"),
         ("7 7 8 9", "7"),
+        ("7\t1e-05 7\t0.3 8\t0.1 9\t0.2", "7"),
+        ("7,NA 7,0.3 8,NA 9,0.2", "7"),
     ],
 )
 def test_a_file_without_a_header_loses_no_row(api, server, tmp_path, lines, column):
@@ -189,6 +191,10 @@ def test_a_file_without_a_header_loses_no_row(api, server, tmp_path, lines, colu
     [
         ("0,1,2\n5,1,1\n6,2,1\n", {"groups": "0"}),
         ("land,2020,2021\nfr,1,1\nde,2,1\n", {"groups": "land", "labels": "2020"}),
+        (",0\n0,5\n1,6\n", {"groups": "0"}),
+        ("land,2020,2021\nfr,1,1\nde,2,1\n", {"strategy": "kfold"}),
+        ("text,spam\nhello,ham\nbuy now,spam\n", {"strategy": "kfold", "labels": "spam"}),
+        ("word,tag\nthe,DT\nword,NN\n", {"groups": "word"}),
         ("7,1\n5,1\n6,2\n", {"groups": "7", "header": "true"}),
         (",text\n0,a\n1,b\n", {"strategy": "kfold"}),
         (",text\nx,a\ny,b\n", {"strategy": "kfold"}),

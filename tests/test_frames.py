@@ -1,5 +1,6 @@
 """`assign_folds` gives the folds of the raw rows, on the frame's own engine."""
 
+import itertools
 from uuid import UUID
 
 import dask.dataframe as dd
@@ -127,3 +128,12 @@ def test_pandas_ids_of_other_types(ids):
 def test_dask_keeps_its_index():
     frame = dd.from_pandas(TABLE.to_pandas().set_index("row"), npartitions=3)
     assert foldwise.assign_folds(frame, groups="site").compute().index.equals(pd.RangeIndex(3000, name="row"))
+
+
+@pytest.mark.parametrize("name", ["Total", "sum"])
+def test_an_id_named_total_is_no_line_of_totals(name):
+    rows = pd.DataFrame({"g": ["BP"] * 3 + ["Eni"] * 3 + [name] * 6})
+    for order in itertools.permutations([0, 3, 6]):
+        frame = rows.iloc[[*order, *(row for row in range(12) if row not in order)]]
+        folded = foldwise.assign_folds(duckdb.from_df(frame), groups="g", n_splits=2).df()
+        assert folded.groupby("fold").size().tolist() == [6, 6]

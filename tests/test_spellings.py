@@ -34,6 +34,19 @@ def test_zeros_inside_other_ids_are_no_padding():
     assert foldwise.split(groups=["1.1", "1.01", "v.1", "v.01", "x"]).diagnostics["n_groups"] == 5
 
 
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["P007", "P7", "control"],
+        ["P007", "P7", "C01", "C02", "C03"],
+        ["2024-01-01T10:00:00", "2024-01-01 10:00:00", "0000-00-00 00:00:00", "2024-02-30 10:00", "2024-01-01 25:00"],
+    ],
+)
+def test_other_ids_do_not_hide_two_spellings_of_one(ask, ids):
+    folds = ["train"] + ["test"] * (len(ids) - 1)
+    assert ask("verify", groups=ids, folds=folds)["violations"][0]["rows"] == [1]
+
+
 def test_the_hash_takes_an_id_as_it_is_written():
     ids = [f"{number:03}" for number in range(40)] + ["1000"]
     expected = [int.from_bytes(sha256(f"0:{text}".encode()).digest()[:8]) % 5 for text in ids]

@@ -39,6 +39,13 @@ def test_verify_reads_them_in_the_same_way(ask):
         ([30112023, 31122023, 13012024, 29022024], "%d%m%Y"),
         ([112023, 122023, 12024, 22024], "%m%Y"),
         ([20248, 20249, 202410, 20251], "%Y%m"),
+        ([11524, 21524, 11525, 21525], "%m%d%y"),
+        (["113085", "123185", "013186", "022886"], "%m%d%y"),
+        (["512023", "522023", "012024", "022024"], "%V%G"),
+        ([1023, 1123, 1223, 124, 224], "%m%y"),
+        (["11.23", "12.23", "1.24", "2.24"], "%m.%y"),
+        (["2024.99", "2024.100", "2024.101"], "%Y.%j"),
+        (["20233011", "20230112", "20230212", "20240101"], "%Y%d%m"),
         ([11.2019, 12.2019, 1.2021, 2.2021], "%m.%Y"),
     ],
 )
@@ -48,6 +55,18 @@ def test_numbers_that_dates_would_order_otherwise(ask, times, time_format):
     assert f'"{time_format}"' in refused["detail"]
     (split,) = ask(times=times, n_splits=1, time_format=time_format)["splits"]
     assert split["train"] + split["test"] == list(range(len(times)))
+
+
+@pytest.mark.parametrize("times", [[11302023, 12312023, 112024, 212024], [2024930, 2024101, 20241015, 2024111]])
+def test_days_and_months_without_padding_have_no_format(times):
+    assert "ISO dates" in refusal(foldwise.split, times=times, n_splits=1).detail
+
+
+@pytest.mark.parametrize("spelling", ["%y%m%d", "%y%m%d%H%M", "%y%m%d%H%M%S", "%y%j", "%Y%m%d%H%M%S000"])
+@pytest.mark.parametrize("year", [1985, 2023])
+def test_a_bare_gap_across_a_new_year_is_refused(spelling, year):
+    times = [int((datetime(year, 12, 29, 12) + timedelta(day)).strftime(spelling)) for day in range(5)]
+    assert refusal(foldwise.split, times=times, cutoffs=[times[3]], gap=2).code == "ambiguous_time"
 
 
 def test_a_float_may_have_lost_its_last_zero():
@@ -65,6 +84,12 @@ def test_a_float_may_have_lost_its_last_zero():
         range(41_900, 42_099, 7),
         range(45_292, 45_900, 3),
         range(1990, 2025),
+        range(1095, 1106),
+        range(10_000, 30_000, 50),
+        range(100, 1300, 100),
+        range(42_001, 43_100, 10),
+        [101, 102, 103, 201, 202, 203, 301, 302],
+        [900, 915, 930, 1000, 1015, 1100, 1115],
         range(20240501, 20240529, 2),
         range(1_700_000_000, 1_700_090_000, 3600),
         [2020 + month / 12 for month in range(40)],

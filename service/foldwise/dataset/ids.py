@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Mask, first_rows, renumber
 from foldwise.dataset.columns import MIXED, Column, as_text, is_bytes, mask_of, to_values
-from foldwise.dataset.spellings import are_all_values, may_be_respelled, respell, stem_of
+from foldwise.dataset.spellings import are_all_values, may_be_respelled, respell, stems_of
 from foldwise.dataset.texts import byte_order, holds_any
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
@@ -52,7 +52,7 @@ class Ids:
         """What stands before a number whose zeros are padding."""
         if not self.normalized or is_bytes(self.sent):
             return set()
-        return {"", stem_of(self.texts)}
+        return {"", *stems_of(self.texts)}
 
     def comparable(self, stems: set[str]) -> pa.Array:
         """Each code's id as it is compared with those of another column."""
@@ -134,12 +134,12 @@ def _by_bytes(spelled: pa.Array, texts: pa.Array, ranks: Ints, canonical: pa.Arr
 
 def _by_value(ranks: Ints, canonical: pa.Array, normalize: bool) -> tuple[Ints, pa.Array]:
     """One code for all the texts of a number or an instant. Each keeps its shortest text."""
-    stem = stem_of(canonical)
-    compared = respell(canonical, {"", stem} if normalize else ())
+    stems = {"", *stems_of(canonical)}
+    compared = respell(canonical, stems if normalize else ())
     if compared.equals(canonical):
         return ranks, canonical
     places, distinct = _rank(compared)
-    if len(distinct) == len(canonical) and not are_all_values(compared, stem):
+    if len(distinct) == len(canonical) and not are_all_values(compared, stems):
         return ranks, canonical
     return np.append(places, len(distinct)).take(ranks), canonical.take(first_rows(places, len(distinct)))
 

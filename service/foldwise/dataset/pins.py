@@ -98,8 +98,11 @@ def _match(written: _Written, grouping: Grouping, data: Dataset) -> tuple[Ints, 
     if not written.ids:
         return groups, []
     if written.keys is None and len(keys) > 1:
-        groups[0] = _in_any_key(written.ids, grouping)
-        return groups, []
+        groups[0], position = _in_any_key(written.ids, grouping)
+        missed = np.flatnonzero(groups[0] < 0).tolist()
+        return groups, [
+            (pin, [written.ids[pin] if at == position else None for at in range(len(keys))]) for pin in missed
+        ]
     columns = _by_key(written, keys)
     if data.options.combine_groups == "composite" and len(keys) > 1:
         groups[0] = _as_one_id(columns, grouping, data)
@@ -133,13 +136,14 @@ def _by_key(written: _Written, keys: tuple[Ids, ...]) -> dict[int, list[Any]]:
     return dict(zip(map(names.index, written.keys), map(list, zip(*written.ids, strict=True)), strict=True))
 
 
-def _in_any_key(ids: list[Any], grouping: Grouping) -> Ints:
+def _in_any_key(ids: list[Any], grouping: Grouping) -> tuple[Ints, int]:
+    """The groups of the ids; and the key that has most of them, to which the absent ones are taken to belong."""
     found = np.array([_groups_of([(key, ids)], grouping) for key in grouping.ids])
     groups = found.max(axis=0)
     if len(unclear := np.flatnonzero(((found >= 0) & (found != groups)).any(axis=0))):
         detail = f"{quote(ids[unclear[0]])} is an id of several keys. Say which: {{key: {{id: fold}}}}."
         raise pin_refusal("pin_conflict", detail)
-    return np.asarray(groups)
+    return np.asarray(groups), int((found >= 0).sum(axis=1).argmax())
 
 
 def _in_own_key(position: int, ids: list[Any], grouping: Grouping, data: Dataset) -> Ints:

@@ -97,8 +97,8 @@ def _as_numbers(column: Column, options: DatasetOptions) -> _Numeric | None:
 def _format_of_digits(numeric: list[_Numeric], options: DatasetOptions) -> str | None:
     """The format of numbers that a duration shows to be dates. Refuses those whose splits as dates would differ."""
     spans = options.spans()
-    layouts = [one for one in digit_dates.layouts_like(_written(numeric[0])) if spans or not one.keeps_order]
-    if not layouts:
+    layouts = digit_dates.layouts_like(_written(numeric[0]))
+    if not any(spans or not layout.keeps_order for layout in layouts):
         return None
     written = pa.concat_arrays([as_text(_written(part)).cast(pa.large_string()) for part in numeric])
     encoded = pc.replace_substring_regex(written, r"\.0$", "").dictionary_encode()

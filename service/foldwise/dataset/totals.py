@@ -16,13 +16,17 @@ _TOTAL = re.compile(
 )
 
 
+def is_total(name: object) -> bool:
+    return isinstance(name, str) and bool(_TOTAL.fullmatch(name))
+
+
 def refuse_total_row(keys: list[Column], others: Iterable[Column], decimal: str | None) -> None:
     """A last id such as `Total` is taken for a name only if it has rows above, or values of its own."""
     for key in keys:
         if key.values.type == MIXED and _TOTAL.fullmatch(str(_last(key)).strip('"')):
             key = Column(key.field, key.name, as_text(key.values), key.positions)
         name = _last(key) if is_text(key.values) else None
-        if not isinstance(name, str) or not _TOTAL.fullmatch(name):
+        if not is_total(name):
             continue
         rows = key.spread(mask_of(pc.equal(key.values, name)))
         if np.count_nonzero(rows) > 1:

@@ -11,7 +11,7 @@ import pyarrow.csv
 from foldwise.dataset.columns import Column, as_text, is_number
 from foldwise.dataset.numbers import refuse_thousands_points
 from foldwise.dataset.texts import holds_any, is_tidy
-from foldwise.formats.csv_header import Header, find_header
+from foldwise.formats.csv_header import MISSING, Header, find_header
 from foldwise.formats.csv_rows import Rows
 from foldwise.formats.selection import ID_FIELDS, Selection, positions
 from foldwise.formats.tables import batches_of
@@ -19,8 +19,6 @@ from foldwise.limits import Limits
 from foldwise.options import SPANS, Options
 from foldwise.request import Request
 
-_MISSING = ["", "NA", "N/A", "n/a", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", "<NA>", "\\N", "#NA", "#N/A"]
-_MISSING += ["#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"]
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
@@ -63,7 +61,7 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     if holds_any(values, b'"'):  # Arrow takes a quote after a space for part of the value
         values = pc.replace_substring_regex(values, r'^ +"([^"]*)" *$', r"\1")
     trimmed = values if is_tidy(values) else pc.utf8_trim_whitespace(values)
-    missing = pc.is_in(trimmed, pa.array(_MISSING if field == "labels" else [*_MISSING, "None"]))
+    missing = pc.is_in(trimmed, pa.array(MISSING if field == "labels" else [*MISSING, "None"]))
     values = values if field == "groups" else trimmed
     if pc.any(missing).as_py():
         values = pc.if_else(missing, None, values)

@@ -14,7 +14,10 @@ from foldwise.names import loosely
 _SEPARATORS = ",;\t|"
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d{1,2}|\d{4,})")
 _DECIMAL_POINT = re.compile(r"-?(\d+\.(\d{1,2}|\d{4,})|0\.\d+)")
-_NUMERIC = re.compile(r"[-\d.,:/ ]+")
+_NUMERIC = re.compile(r"[-\d.,:/ ]+|[-+]?[\d.,]+([eE][-+]?\d+)?")
+MISSING = ["", "NA", "N/A", "n/a", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", "<NA>", "\\N", "#NA", "#N/A"]
+MISSING += ["#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"]
+_USUAL_NAMES = {"id", "text", "word", "token", "tag", "label", "class", "message", "sentence", "name"}
 _MOST_LINES, _MOST_BYTES = 100, 1 << 20  # searched for the header
 
 
@@ -114,11 +117,12 @@ def _follows_names(records: list[_Record], at: int) -> bool:
 def _refuse_values(header: _Record, rows: list[_Record], needed: set[str]) -> None:
     """Refuse a header whose names look like the values below them: taken as names, a row would be lost."""
     names = header.cells
-    if len(names) > 2 and [name for name in names if name] == list(map(str, range(len(names) - (not names[0])))):
-        return  # as pandas names columns that have no names
+    if _are_plainly_names(names):
+        return
     rows = [row for row in rows if row.cells != names]  # a repeated header has a message of its own
-    below = [[row.cells[at] for row in rows if at < len(row.cells) and row.cells[at]] for at in range(len(names))]
-    columns = [(name, values) for name, values in zip(names, below, strict=True) if name and values]
+    below = [[row.cells[at] for row in rows if at < len(row.cells)] for at in range(len(names))]
+    below = [[cell for cell in cells if cell not in MISSING] for cells in below]
+    columns = [(name, values) for name, values in zip(names, below, strict=True) if name not in MISSING and values]
     if any(not _NUMERIC.fullmatch(name) and all(map(_NUMERIC.fullmatch, values)) for name, values in columns):
         return
     named = [(name, values) for name, values in columns if loosely(name) in needed]
@@ -132,6 +136,16 @@ def _refuse_values(header: _Record, rows: list[_Record], needed: set[str]) -> No
             "file has no header, set header=false and name its columns by position: 0, 1, 2. Else set header=true."
         )
         raise InvalidRequestError("ambiguous_header", "header", detail)
+
+
+def _are_plainly_names(names: list[str]) -> bool:
+    """pandas numbers its columns, a wide table has one for each year, and a text corpus may hold its own names."""
+    numbers = list(map(str, range(len(names))))
+    if (len(names) > 2 and names == numbers) or (len(names) > 1 and names == ["", *numbers[:-1]]):
+        return True
+    years = [int(name) for name in names[1:] if re.fullmatch(r"(19|20)\d\d", name)]
+    by_year = len(years) == len(names) - 1 > 1 and years == list(range(years[0], years[-1] + 1))
+    return (by_year and names[0].isalpha()) or (len(names) > 1 and names[0].casefold() in _USUAL_NAMES)
 
 
 def _is_like(name: str, values: list[str]) -> bool:

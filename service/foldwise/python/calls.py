@@ -10,7 +10,7 @@ from foldwise.limits import IN_PROCESS
 from foldwise.options import Call
 from foldwise.python.inputs import to_request
 from foldwise.python.results import Folds, Scores, Verdict
-from foldwise.python.same_rows import index_of
+from foldwise.python.same_rows import index_of, snapshot
 from foldwise.request import Request
 
 
@@ -41,7 +41,7 @@ class Splitter:
         columns |= {"weights": weights, "features": features}
         answer = self.answer("folds", to_request("folds", data, columns | options))
         _warn(answer)
-        return Folds(answer, index_of(data, *columns.values()))
+        return Folds(answer, index_of(data, *columns.values()), snapshot(data))
 
     def verify(
         self,

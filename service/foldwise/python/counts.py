@@ -15,6 +15,7 @@ import pyarrow as pa
 from foldwise.arrays import EXACT_BELOW, Floats, unit_for
 from foldwise.dataset.columns import Column
 from foldwise.dataset.numbers import read_weights
+from foldwise.dataset.totals import is_total
 from foldwise.errors import InvalidRequestError, quote
 from foldwise.python.engines.base import Engine, Lookup, Tally, Totals
 
@@ -78,7 +79,7 @@ def count(engine: Engine, columns: Columns, decimal: str | None) -> Counts:
 
 def recount(engine: Engine, counts: Counts, totals: Totals) -> Counts:
     """Other totals of the same rows."""
-    tally = engine.count(counts.columns.counted, totals)
+    tally = _tally(engine, counts.columns.counted, totals)
     if tally.n_rows != counts.tally.n_rows or not all(np.isfinite(found).all() for found in tally.totals.values()):
         detail = "The frame gave other rows when it was evaluated again. Store its rows first, then call assign_folds."
         raise InvalidRequestError("frame_changed", "frame", detail)
@@ -90,10 +91,25 @@ def in_units(amount: nw.Expr, unit: float) -> nw.Expr:
 
 
 def _evaluate(engine: Engine, columns: Columns, totals: Totals) -> Counts:
-    tally = engine.count(columns.counted, totals)
+    tally = _tally(engine, columns.counted, totals)
     if not tally.n_rows:
         raise InvalidRequestError("no_rows", "groups", "The frame is empty. Pass at least one row for each side.")
     return Counts(columns, totals, tally)
+
+
+def _tally(engine: Engine, positions: Sequence[int], totals: Totals) -> Tally:
+    """An engine lists its counts in any order, so an id such as Total must not pass for a last line of totals."""
+    tally = engine.count(positions, totals)
+    rows = np.arange(len(tally.totals["size"]))
+    last = next((row for row in rows[::-1] if not any(is_total(ids[row].as_py()) for ids in tally.values.values())), -1)
+    if last in (-1, len(rows) - 1):
+        return tally
+    rows[[last, -1]] = rows[[-1, last]]
+
+    def swapped(columns: dict[Any, Any]) -> dict[Any, Any]:
+        return {name: column.take(rows) for name, column in columns.items()}
+
+    return Tally(swapped(tally.tokens), swapped(tally.values), swapped(tally.totals))
 
 
 def _weight_source(engine: Engine, position: int, decimal: str | None) -> int | Lookup:

@@ -12,7 +12,7 @@ from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
 from foldwise.formats.tables import answer_table
-from foldwise.python.same_rows import Witness, digest_ids, digest_index
+from foldwise.python.same_rows import Witness, digest_columns, digest_ids, digest_index
 from foldwise.python.splits import Splits
 
 Body = TypeVar("Body", schemas.FoldsAnswer, schemas.VerifyAnswer, schemas.ScoresAnswer)
@@ -48,12 +48,12 @@ class Result(Generic[Body]):
 
 
 class Folds(Result[schemas.FoldsAnswer], Splits):
-    """`index` is that of the pandas rows that were split."""
+    """`table` is the one that was split, and `index` that of its pandas rows."""
 
-    def __init__(self, answer: Answer, index: Any = None) -> None:
+    def __init__(self, answer: Answer, index: Any = None, table: Any = None) -> None:
         Result.__init__(self, answer)
         assert answer.plan is not None
-        Splits.__init__(self, answer.plan, self.body["n_rows"], partial(_witness, answer, index))
+        Splits.__init__(self, answer.plan, self.body["n_rows"], partial(_witness, answer, index, table))
         self._show_fields()
 
     def _show_fields(self) -> None:
@@ -89,11 +89,18 @@ class Folds(Result[schemas.FoldsAnswer], Splits):
         self._show_fields()
 
 
-def _witness(answer: Answer, index: Any, rows: Ints | None) -> Witness:
+def _witness(answer: Answer, index: Any, table: Any, rows: Ints | None) -> Witness:
     data = answer.dataset()
     keys = [ids if rows is None else ids.take(rows) for key in data.keys for ids in key.ids]
     index_digest = None if index is None else digest_index(index if rows is None else index[rows])
-    return Witness(list(map(digest_ids, keys)), index_digest, bool(keys), data.options.id_match != "exact")
+    return Witness(
+        keys=list(map(digest_ids, keys)),
+        index=index_digest,
+        checks_groups=bool(keys),
+        normalized=data.options.id_match != "exact",
+        columns=digest_columns(table, rows),
+        whole_index=None if rows is None else index,
+    )
 
 
 def _without_ids(part: Any) -> Any:

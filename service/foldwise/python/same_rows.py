@@ -3,8 +3,8 @@
 Row numbers mean nothing once rows have moved. Only digests are kept, so that a saved model holds no id.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from foldwise.arrays import Ints
 from foldwise.audit.leaks import Inspector, TimeRule
 from foldwise.dataset.columns import Column
 from foldwise.dataset.groups import Grouping
@@ -23,6 +24,7 @@ from foldwise.options import DatasetOptions
 from foldwise.plan import Plan
 from foldwise.python.values import to_array
 
+_MOST_COLUMNS = 16
 _REMEDY = "Split again after sorting, shuffling or merging, or pass the rows in the order in which they were split."
 
 
@@ -42,15 +44,31 @@ class Witness:
     index: Digest | None = None
     checks_groups: bool = False  # whether any were split
     normalized: bool = True
+    columns: Mapping[Any, Digest] = field(default_factory=dict)  # some of the table's, by name
+    whole_index: Any = None  # of all the rows, where these are some of them; never saved
 
-    def check_index(self, index: Any) -> None:
-        if self.index and not _is_reset(index) and self.index.is_moved(digest_index(index)):
-            detail = f"X has the index of the rows that were split, but in another order. {_REMEDY}"
+    def check_index(self, index: Any, name: str) -> None:
+        if self.index is None or _is_reset(index) or (digest := digest_index(index)) == self.index:
+            return
+        if self.index.is_moved(digest) or (self.whole_index is not None and index.isin(self.whole_index).all()):
+            detail = f"{name} has the index of the rows that were split, but in another order. {_REMEDY}"
+            raise InvalidRequestError("rows_moved", name, detail)
+
+    def check_columns(self, table: Any) -> None:
+        """After reset_index, and in polars, only the values show where the rows came from."""
+        found = digest_columns(table, among=self.columns) if self.columns else {}
+        n_moved = sum(self.columns[name].is_moved(digest) for name, digest in found.items())
+        if n_moved > sum(self.columns[name] == digest for name, digest in found.items()):
+            detail = f"X has the values of the table that was split, but in another order. {_REMEDY}"
             raise InvalidRequestError("rows_moved", "X", detail)
 
     def check_groups(self, groups: Any, n_rows: int, plan: Plan) -> None:
         """Ids may come encoded, or be a finer key; then it is enough that none is on two sides."""
-        if not self.checks_groups or getattr(groups, "ndim", 1) != 1:
+        if not self.checks_groups:
+            return
+        if getattr(groups, "ndim", 1) == 2:
+            for position in range(groups.shape[1]):
+                self.check_groups(getattr(groups, "iloc", groups)[:, position], n_rows, plan)
             return
         ids = read_ids(Column.of("groups", "groups", to_array(groups, "groups")), normalize=self.normalized)
         if len(ids.codes) != n_rows:
@@ -69,6 +87,29 @@ class Witness:
 def index_of(*sources: Any) -> Any:
     """The index of the first pandas object among `sources`."""
     return next((source.index for source in sources if hasattr(source, "iloc")), None)
+
+
+def snapshot(table: Any) -> Any:
+    """A table that sorting the caller's in place leaves as it is. No values are copied."""
+    return table.copy(deep=False) if hasattr(table, "iloc") else table
+
+
+def digest_columns(table: Any, rows: Ints | None = None, among: Container[Any] | None = None) -> dict[Any, Digest]:
+    """Digests of a few numeric columns that are not constant. Empty if `table` is no frame."""
+    import narwhals as nw  # most calls never get here
+
+    try:
+        frame = nw.from_native(table, eager_only=True)
+    except (TypeError, nw.exceptions.DuplicateError):
+        return {}
+    names = [name for name, kind in frame.schema.items() if kind.is_numeric() and (among is None or name in among)]
+    digests = {}
+    for name in names[:: len(names) // (_MOST_COLUMNS + 1) + 1]:
+        values = np.asarray(frame.get_column(name).cast(nw.Float64).to_numpy(), np.float64)
+        values = np.asarray(np.nan_to_num(values if rows is None else values.take(rows)))
+        if values.min() < values.max():
+            digests[name] = Digest(sha256(np.sort(values).data).digest(), sha256(values.data).digest())
+    return digests
 
 
 def digest_ids(ids: Ids) -> Digest:

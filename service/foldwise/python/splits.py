@@ -79,7 +79,11 @@ class Splits:
         if X is not None:
             self._check_length(X.shape[0] if hasattr(X, "shape") else len(X), n_rows)
         if index_of(X) is not None:
-            self._witness.check_index(X.index)
+            self._witness.check_index(X.index, "X")
+        elif index_of(y) is not None and groups is None:  # only as a last resort: a permutation test moves y
+            self._witness.check_index(y.index, "y")
+        if hasattr(X, "columns"):
+            self._witness.check_columns(X)
         plan = self.plan if self._rows is None else self._within(self._rows)
         if groups is not None:
             self._witness.check_groups(groups, n_rows, plan)
@@ -112,9 +116,10 @@ class Splits:
         plan = self.plan.detached()
         plan.inner = [inner and inner.detached() for inner in self.plan.inner]
         sizes = {name: getattr(self, name) for name in ("n_rows", "n_splits", "_rows")}
-        return sizes | {"plan": plan, "_witness": self._witness, "_witness_of": partial(_recalled, self._witness)}
+        witness = replace(self._witness, whole_index=None)
+        return sizes | {"plan": plan, "_witness": witness, "_witness_of": partial(_recalled, witness)}
 
 
 def _recalled(whole: Witness, rows: Ints | None) -> Witness:
     """The digests of all the rows say nothing of some of them."""
-    return replace(whole, keys=(), index=None)
+    return replace(whole, keys=(), index=None, columns={})
