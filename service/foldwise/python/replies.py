@@ -22,7 +22,7 @@ _MEMBERS: dict[Call, frozenset[str]] = {
     "verify": schemas.VerifyAnswer.__required_keys__,
     "scores": schemas.ScoresAnswer.__required_keys__,
 }
-_OWN_STATUSES = (400, 401, 404, 405, 406, 408, 413, 415, 422, 500, 503)
+_OWN_STATUSES = (400, 401, 404, 405, 406, 408, 413, 414, 415, 422, 500, 503)
 _KINDS = {401: UnauthorizedError, 413: TooLargeError}
 _REMEDIES = {
     401: "Send the token that the gateway wants.",

@@ -22,9 +22,10 @@ _PROBLEMS = {
     406: "No answer has a type in Accept.",
     408: "The upload stalled.",
     413: "The request is past a limit.",
+    414: "The URL is longer than 64 KiB.",
     415: "The format, charset or compression is unknown.",
     422: "The request is impossible, or the splits leak.",
-    503: "The service is full (see Retry-After), or the deadline passed.",
+    503: "The service is full or recovering (see Retry-After), or the deadline passed.",
 }
 _ANSWER = "The answer, in the type that Accept asks for. For the report, ask for text/html alone."
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
@@ -87,7 +88,7 @@ def specification() -> Schema:
     status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
     probe = {"200": {"description": "Yes.", "content": {media.JSON: {"schema": status}}}}
     text = {"200": {"description": "Prometheus text.", "content": {"text/plain": {"schema": {"type": "string"}}}}}
-    paths["/livez"] = {"get": {"summary": "Is the process alive?", "security": [], "responses": probe}}
+    paths["/livez"] = {"get": {"summary": "Can it run jobs?", "security": [], "responses": probe | _problems(503)}}
     paths["/readyz"] = {
         "get": {"summary": "Is it taking requests?", "security": [], "responses": probe | _problems(503)}
     }
