@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from foldwise.errors import UnavailableError
 from foldwise.server import machine
-from foldwise.server.admission import Admission, Lane
+from foldwise.server.admission import TRIAL_SECONDS, Admission, Lane
 from foldwise.server.observe import log
 from foldwise.server.processes import ForkServer, Worker, WorkerLostError
 from foldwise.server.refusals import no_workers
@@ -66,6 +66,9 @@ class Pool:
     async def worker(self, lane: Lane) -> AsyncIterator[Worker]:
         """A worker for one job. Unless it has finished that job by the end, it is killed."""
         crew = self._large if lane is self._admission.large else self._small
+        if lane is self._admission.trial:
+            for other in crew.busy:
+                other.step_back_if_slow(TRIAL_SECONDS)
         worker = crew.idle.pop() if crew.has_idle() else await self._fork(crew)
         crew.busy.add(worker)
         if lane is self._admission.trial and not crew.idle:  # this worker may well be killed soon
@@ -74,7 +77,7 @@ class Pool:
             yield worker
         finally:
             crew.busy.remove(worker)
-            if worker.idle and len(crew.idle) < crew.most_idle:
+            if worker.idle and not worker.stepped_back and len(crew.idle) < crew.most_idle:
                 crew.idle.append(worker)
             else:
                 worker.kill()

@@ -8,11 +8,12 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, suppress
 
 from foldwise.limits import MIB
-from foldwise.server.protocol import LARGE, PREFIX, READY, SMALL, Head, Job, frame
+from foldwise.server.protocol import BACKGROUND_NICENESS, LARGE, PREFIX, READY, SMALL, Head, Job, frame
 
 _WARMING_SECONDS = 300  # it compiles the kernels if they are not in the cache
 _FORKING_SECONDS = 5
@@ -31,14 +32,16 @@ class Worker:
         self._socket, self._lifeline = jobs, lifeline
         self._pid = 0
         self._last_words = b""
+        self._asked = 0.0
         self.idle = True
+        self.stepped_back = False
 
     async def wait_until_ready(self) -> None:
         self._pid = await self._number()
 
     async def ask(self, job: Job, body: Sequence[bytes]) -> Head:
         loop = asyncio.get_running_loop()
-        self.idle, self._last_words = False, b""
+        self.idle, self._last_words, self._asked = False, b"", time.monotonic()
         try:
             for piece in (frame(job), *body):
                 await loop.sock_sendall(self._socket, piece)
@@ -94,6 +97,13 @@ class Worker:
         self.alive()
         return bool(_OUT_OF_MEMORY.search(self._last_words))
 
+    def step_back_if_slow(self, seconds: float) -> None:
+        """Give the cores to others first. A process cannot take its priority back, so this is its last job."""
+        if not self.idle and not self.stepped_back and time.monotonic() - self._asked > seconds and self.alive():
+            self.stepped_back = True
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._pid, os.nice(0) + BACKGROUND_NICENESS)
+
     def kill(self) -> None:
         if self._pid and self.alive():  # the id of one that has ended may be another process's by now
             with suppress(ProcessLookupError):
@@ -107,6 +117,7 @@ class ForkServer:
         defaults = {
             "ARROW_DEFAULT_MEMORY_POOL": "system",  # its own pools reserve far more than they use
             "OPENBLAS_NUM_THREADS": str(min(cores, 4)),
+            "OPENBLAS_THREAD_TIMEOUT": "16",  # or each new worker's threads spin for 2^28 cycles
         }
         environment = defaults | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)}
         self._orders, theirs = socket.socketpair()

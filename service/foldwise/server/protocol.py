@@ -12,6 +12,7 @@ from foldwise.media import Format
 from foldwise.options import Call
 
 PREFIX = 8
+BACKGROUND_NICENESS = 10  # of heavy jobs, so that probes and light requests get the cores first
 READY = b"R"  # from the fork server, once it is warm
 SMALL, LARGE = b"S", b"L"  # to the fork server, with the ends of a new worker's two sockets
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from foldwise.server.admission import IDLE_HEAP, SMALL_GRANT
 from foldwise.server.jobs import rehearse, respond, start_threads
 from foldwise.server.memory import Memory
-from foldwise.server.protocol import PREFIX, frame, prefix
+from foldwise.server.protocol import BACKGROUND_NICENESS, PREFIX, frame, prefix
 
 
 def _end_with_the_front_process(lifeline: socket.socket) -> None:
@@ -29,7 +29,7 @@ def work(connection: socket.socket, lifeline: socket.socket, *, large: bool) -> 
     start_threads()
     memory = Memory(IDLE_HEAP if large else SMALL_GRANT)
     if large:
-        os.nice(5)  # probes and small requests get the cores first
+        os.nice(BACKGROUND_NICENESS)
         gc.disable()  # it would scan the lists of a large JSON body over and over as they are made
     else:
         rehearse(memory)
