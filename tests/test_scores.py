@@ -77,11 +77,16 @@ def test_refusals(api, fields, field):
     assert api.refused("/scores", **fields)["field"] == field
 
 
+def wilcoxon_with_ties(differences):
+    """SciPy's default for tied differences, spelled out because it was another before 1.15."""
+    return stats.wilcoxon(differences, method=stats.PermutationMethod() if len(differences) <= 13 else "approx")
+
+
 @pytest.mark.parametrize("n_groups", [2, 5, 8])
 def test_wilcoxon_with_ties_and_zeros_agrees_with_scipy(n_groups):
     differences = np.array([1, -2, 0, 1, 3, 3, -1, 2])[:n_groups]
     (pair,) = foldwise.scores(scores={"a": differences, "b": [0] * n_groups}, groups=range(n_groups)).comparisons
-    assert pair["wilcoxon"]["p_value"] == pytest.approx(stats.wilcoxon(differences).pvalue)
+    assert pair["wilcoxon"]["p_value"] == pytest.approx(wilcoxon_with_ties(differences).pvalue)
 
 
 def test_one_outlying_group_does_not_make_the_interval_vast():
@@ -189,7 +194,7 @@ def test_wilcoxon_agrees_with_scipy_on_integers_in_any_unit_and_order(n_groups, 
     draw = np.random.default_rng(n_groups)
     groups = draw.permutation(n_groups * size) % n_groups
     first, second = draw.integers(0, 6, (2, len(groups)))
-    test = stats.wilcoxon(np.bincount(groups, first - second))
+    test = wilcoxon_with_ties(np.bincount(groups, first - second))
     expected = pytest.approx({"statistic": test.statistic, "p_value": test.pvalue})
     units = [
         lambda scores: scores,
@@ -202,6 +207,21 @@ def test_wilcoxon_agrees_with_scipy_on_integers_in_any_unit_and_order(n_groups, 
     ]
     for unit in units:
         assert pair_of(unit(first), unit(second), groups)["wilcoxon"] == expected
+
+
+@pytest.mark.parametrize(
+    ("differences", "p_value"),
+    [
+        (range(1, 51), 2 / 2**50),
+        (range(1, 52), 2 * stats.norm.sf(663 / 11381.5**0.5)),
+        ([1] * 15 + [-1] * 5, 2 * stats.norm.sf(5**0.5)),
+        ([1] * 4 + [0] * 16, 2 * stats.norm.sf(2)),
+    ],
+    ids=["exact", "many", "ties", "zeros"],
+)
+def test_wilcoxons_method_does_not_depend_on_scipys_version(differences, p_value):
+    pair = pair_of(list(differences), [0] * len(differences))
+    assert pair["wilcoxon"]["p_value"] == pytest.approx(p_value, abs=0, rel=1e-6)
 
 
 def test_small_real_differences_are_not_ties():

@@ -9,6 +9,7 @@ from foldwise.arrays import Floats
 from foldwise.audit.bootstrap import Sample
 
 _MOST_LISTED = 13  # groups, up to which every pattern of signs is counted
+_MOST_EXACT = 50  # groups, up to which the p-value is exact if there are no ties or zeros
 _DOUBLE = float(np.finfo(np.float64).eps)
 _SINGLE = float(np.finfo(np.float32).eps)
 _DOUBLE_ROUNDINGS = 4  # a score may have been through a few operations
@@ -52,14 +53,19 @@ def paired_tests(differences: Floats) -> dict[str, Any]:
 def _wilcoxon(differences: Floats) -> dict[str, Any]:
     from scipy import stats  # slow to import, and only needed with several models
 
-    if len(differences) > _MOST_LISTED:
-        signed = stats.wilcoxon(differences)
-        return _test(float(signed.statistic), signed.pvalue)
-
-    # SciPy's exact p-value, which it takes half a second to find with ties.
+    n_groups = len(differences)
     differences = differences[differences != 0]
     ranks = stats.rankdata(np.abs(differences))
     statistic = float(min(ranks[differences > 0].sum(), ranks[differences < 0].sum()))
+
+    # The method is chosen here, as SciPy 1.15 chooses it: older releases overlook ties.
+    if n_groups > _MOST_LISTED:
+        if n_groups <= _MOST_EXACT and len(np.unique(ranks)) == n_groups:
+            return _test(statistic, stats.wilcoxon(differences, method="exact").pvalue)
+        deviation = np.sqrt(np.square(ranks).sum()) / 2  # of a sum that takes each rank or not, so ties are allowed for
+        return _test(statistic, 2 * special.ndtr((statistic - ranks.sum() / 2) / deviation))
+
+    # SciPy's exact p-value, which it takes half a second to find with ties.
     patterns = np.arange(2 ** len(ranks))
     is_positive = (patterns[:, None] >> np.arange(len(ranks))) & 1
     tail = float((is_positive @ ranks <= statistic).mean())
