@@ -22,5 +22,5 @@ def by_values(columns: Sequence[Numbers], rows: Ints) -> Ints:
         ordered[tied] = np.sort(ordered[tied])
         table = pa.table({str(number): column[ordered[tied]] for number, column in enumerate(columns)})
         places = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
-        ordered[tied] = ordered[tied].take(places.to_numpy())
+        ordered[tied] = ordered[tied].take(places.to_numpy().view(np.int64))  # NumPy 1 takes no unsigned places
     return ordered

@@ -124,7 +124,7 @@ def _weight_source(engine: Engine, position: int, decimal: str | None) -> int | 
 def _as_given(numbers: dict[str, int | Lookup]) -> Totals:
     """The weights' plain sums, and what it takes to tell whether those will do."""
     given = nw.col("weight")
-    is_valid = (given > 0) & (given <= _HEAVIEST)
+    is_valid = ((given > 0) & (given <= _HEAVIEST)).fill_null(False)  # older Narwhals passes a null through `when`
     weight = nw.when(is_valid).then(given).otherwise(0.0)
     bounded = weight.clip(upper_bound=EXACT_BELOW)  # Spark's floor is a 64-bit integer
     maxima = {
