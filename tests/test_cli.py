@@ -95,7 +95,7 @@ def test_help(run, command, flag):
 
 def test_progress_shows_on_a_terminal(run):
     screen, terminal = pty.openpty()
-    run("split rows.csv --groups id", stderr=terminal, env=os.environ | {"TERM": "xterm"})
+    run("split rows.csv --groups id -o -", stdout=terminal, stderr=terminal)
     os.close(terminal)
     with os.fdopen(screen, "rb", 0) as shown:
-        assert b"Reading" in shown.read(4096)
+        assert shown.read(4096).startswith(b"\r\rReading\r       \rSplitting\r         \rrow,fold")

@@ -56,8 +56,8 @@ def run_on_file(
         answer = _answer(call, request, url)
         if strict:
             _refuse_likely_mistakes(answer)
-        show("Writing")
         for path, media_type in targets:
+            show("" if path == "-" else "Writing")  # standard output may be the same terminal
             _write(answer, path, media_type)
     if not as_json:
         print(summarize(answer.body), file=sys.stderr if "-" in (out, report) else sys.stdout)
@@ -124,14 +124,16 @@ def _write(answer: Answer, path: str, media_type: str) -> None:
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
-    """The current step and the time so far, when a person is watching."""
-    if not sys.stderr.isatty():
-        yield lambda step: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    """The current step, on one line that is wiped at the end, when a person is watching."""
+    shown = ""
 
-    columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task("")
-        yield lambda step: progress.update(task, description=step, refresh=True)
+    def show(step: str) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() and step != shown:
+            print(f"\r{' ' * len(shown)}\r{step}", end="", file=sys.stderr, flush=True)
+            shown = step
+
+    try:
+        yield show
+    finally:
+        show("")
