@@ -46,7 +46,9 @@ def load(request, engine, table):
         case "lazy polars":
             return pl.from_arrow(table).lazy()
         case "duckdb":
-            return duckdb.connect().from_arrow(table)
+            connection = duckdb.connect()
+            request.addfinalizer(connection.close)  # in DuckDB 1.4 a relation does not keep its connection open
+            return connection.from_arrow(table)
         case "dask":
             frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
             with dask.config.set({"dataframe.convert-string": False}):  # or all objects would become text

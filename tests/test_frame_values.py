@@ -105,7 +105,8 @@ CASED = table_of(
     [({}, "row, id COLLATE NOCASE AS id, y COLLATE NOCASE AS y"), ({"default_collation": "nocase"}, "*")],
 )
 def test_duckdb_collations(settings, columns, id_match):
-    frame = duckdb.connect(config=settings).from_arrow(CASED).project(columns)
+    connection = duckdb.connect(config=settings)
+    frame = connection.from_arrow(CASED).project(columns)
     assert_folds_of_raw_rows("duckdb", frame, groups="id", labels="y", id_match=id_match)
 
 
@@ -123,12 +124,13 @@ def test_spark_collations(spark, id_match):
         "(1::HUGEINT << 100) + n",
         "(1::UHUGEINT << 100) + n::UHUGEINT",
         "chr(97 + n::INTEGER)::ENUM('a', 'b', 'c', 'd', 'e', 'f', 'g')",
-        "to_timestamp(n)::TIMESTAMP_S",
+        "make_timestamp(n * 1000000)::TIMESTAMP_S",
         "to_json(n)",
     ],
 )
 def test_duckdbs_own_types(key):
-    frame = duckdb.connect().sql(f"SELECT range AS row, nullif(range % 7, 3) AS n, {key} AS key FROM range(70)")
+    connection = duckdb.connect()
+    frame = connection.sql(f"SELECT range AS row, nullif(range % 7, 3) AS n, {key} AS key FROM range(70)")
     assert_folds_of_raw_rows("duckdb", frame, groups="key", **TOGETHER)
 
 
@@ -315,7 +317,7 @@ def test_a_row_that_was_not_counted_fails_the_evaluation(request, lazy_engine, t
     path = tmp_path / "rows.csv"
     read = {
         "lazy polars": lambda: pl.scan_csv(path),
-        "duckdb": lambda: duckdb.connect().read_csv(path),
+        "duckdb": lambda: duckdb.read_csv(path),
         "dask": lambda: dd.from_map(pd.read_csv, [path]),
         "spark": lambda: request.getfixturevalue("spark").read.csv(str(path), header=True),
     }

@@ -35,7 +35,7 @@ REQUESTS = [
     {"groups": ["big", "site"], "combine_groups": "composite", "missing_groups": "together", "strategy": "holdout"},
 ]
 ENGINES = {
-    "duckdb": (lambda: duckdb.connect().from_arrow(TABLE), lambda frame: frame.df()),
+    "duckdb": (lambda: duckdb.from_arrow(TABLE), lambda frame: frame.df()),
     "dask": (lambda: dd.from_pandas(TABLE.to_pandas(), npartitions=3), lambda frame: frame.compute()),
     "polars": (lambda: pl.from_arrow(TABLE).cast({"patient": pl.Categorical}), lambda frame: frame.to_pandas()),
     "lazy polars": (lambda: pl.from_arrow(TABLE).lazy(), lambda frame: frame.collect().to_pandas()),

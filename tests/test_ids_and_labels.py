@@ -32,7 +32,7 @@ def n_groups(ids, **options):
         (np.array([2**64 - 1, 2**64 - 2, 0], np.uint64), 3),
         (np.array([127, 0, 126] * 20, np.int8), 3),
         (pa.array([Decimal("7.0"), Decimal("7.5"), Decimal("7.0")]), 2),
-        (pa.array([UUID(int=1), UUID(int=2)]), 2),
+        (pa.array([UUID(int=1).bytes, UUID(int=2).bytes], pa.uuid()), 2),
         (pa.array([b"\xff", b"\xfe", b"\\xff"]), 3),
     ],
 )
