@@ -1,15 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test test-spark test-system lint bench bench-all load spec constraints
+.PHONY: serve test test-lowest test-spark test-system lint bench bench-all load spec constraints
 
 serve: $(VENV)/.service
 	$(BIN)/foldwise serve
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+test-lowest: $(LOWEST)/.dev  # needs Python 3.11 or 3.12: the oldest releases have no wheels for later ones
+	$(LOWEST)/bin/pytest -n 2
 
 test-spark: $(VENV)/.spark  # needs Java 17 or later
 	$(BIN)/pytest -m spark
@@ -56,4 +60,9 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/.spark: $(VENV)/.dev
 	$(INSTALL) '.[dev,spark]'
+	touch $@
+
+$(LOWEST)/.dev: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --constraint constraints-lowest.txt --editable '.[dev]'
 	touch $@
