@@ -4,6 +4,7 @@ import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -61,7 +62,8 @@ def test_a_stalled_download_is_cut_off_unfinished(narrow):
 def test_a_lost_worker_is_replaced(narrow):
     server, client = narrow
     for worker in server.workers():
-        worker.kill()
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
     assert client.folds(groups=list(range(5))) and client.folds(**LARGE)
 
 

@@ -25,6 +25,7 @@ from foldwise.server.protocol import Head, Job
 from foldwise.server.refusals import busy, shutting_down, with_status, worker_lost
 from foldwise.server.settings import Settings
 
+_MOST_LOSSES = 8  # of workers that were already ending when they were given the job
 _STREAM_SECONDS = 1.0  # after this a download waits on its reader, and gives back its core and unused memory
 
 
@@ -151,7 +152,8 @@ class _Exchange:
         admission = self.admission
         packed = job.form.compression is not None or job.form.media_type == media.PARQUET
         grant = admission.first_grant(job.body_bytes, packed=packed)
-        lane, lost_one = admission.first_lane(grant), False
+        lane = admission.first_lane(grant)
+        losses: list[WorkerLostError] = []
         while True:
             try:
                 return await self._attempt(replace(job, limits=replace(job.limits, memory_bytes=grant)), lane)
@@ -164,11 +166,14 @@ class _Exchange:
                 needed = shortfall.n_bytes
                 if needed > admission.large.memory:
                     raise out_of_memory(needed, admission.large.memory) from None
-            except WorkerLostError:
+            except WorkerLostError as loss:
                 log.warning("A worker ended without an answer.")
-                if lost_one:
+                losses.append(loss)
+                if sum(loss.had_the_job for loss in losses) == 2 or len(losses) == _MOST_LOSSES:
                     raise worker_lost() from None
-                lost_one, needed = True, grant  # more all the same: some libraries crash in silence when they get none
+                if not loss.had_the_job:
+                    continue
+                needed = grant  # more all the same: some libraries crash in silence when they get none
             lane, grant = admission.large, admission.large_grant(max(2 * needed, 4 * grant))
 
     async def _ask(self, job: Job, lane: Lane, worker: Worker) -> Head:

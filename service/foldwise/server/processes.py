@@ -22,7 +22,10 @@ _OUT_OF_MEMORY = re.compile(rb"(?i)MemoryError|bad_alloc|out of memory|memory al
 
 
 class WorkerLostError(Exception):
-    """The worker ended without an answer."""
+    """The worker ended without an answer. Unless it `had_the_job`, that job cannot have been the cause."""
+
+    def __init__(self, *, had_the_job: bool) -> None:
+        self.had_the_job = had_the_job
 
 
 class Worker:
@@ -46,7 +49,7 @@ class Worker:
             for piece in (frame(job), *body):
                 await loop.sock_sendall(self._socket, piece)
         except OSError:
-            raise WorkerLostError from None
+            raise WorkerLostError(had_the_job=False) from None
         head: Head = pickle.loads(b"".join([piece async for piece in self._frame()]))
         self.idle = head.whole is not None
         return head
@@ -79,10 +82,10 @@ class Worker:
                 piece = self._socket.recv(most)
             except BlockingIOError:
                 piece = await asyncio.get_running_loop().sock_recv(self._socket, most)
-        except OSError:
-            piece = b""
+        except OSError:  # a socket is reset when its other end closes with bytes unread
+            raise WorkerLostError(had_the_job=False) from None
         if not piece:
-            raise WorkerLostError
+            raise WorkerLostError(had_the_job=True)
         return piece
 
     def alive(self) -> bool:
