@@ -3,17 +3,22 @@ VENV ?= .venv
 LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: serve test test-lowest test-spark test-system lint bench bench-all load spec constraints
+.PHONY: serve test test-long test-lowest test-spark test-system lint bench bench-all load spec constraints
 
 serve: $(VENV)/.service
 	$(BIN)/foldwise serve
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q service  # once, and not in each of the processes that the tests start
+	$(BIN)/pytest $(PARALLEL)
+
+test-long: $(VENV)/.dev
+	$(BIN)/pytest $(PARALLEL) -m long
 
 test-lowest: $(LOWEST)/.dev  # needs Python 3.11 or 3.12: the oldest releases have no wheels for later ones
-	$(LOWEST)/bin/pytest -n 2
+	$(LOWEST)/bin/pytest $(PARALLEL)
 
 test-spark: $(VENV)/.spark  # needs Java 17 or later
 	$(BIN)/pytest -m spark

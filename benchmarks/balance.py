@@ -19,7 +19,7 @@ from benchmarks.harness import heading, row, times
 from foldwise.balance import search
 from foldwise.balance.assign import assign
 from foldwise.balance.effort import Effort
-from foldwise.balance.problem import Problem
+from foldwise.balance.packing import Packing
 from foldwise.balance.table import CountTable
 from foldwise.limits import IN_PROCESS
 
@@ -87,7 +87,7 @@ def imbalance(folds, labels, shares):
 def longer_search(groups, labels, k):
     table = CountTable.build(np.bincount(groups).astype(float), [(groups, labels, None, labels.max() + 1)])
     with mock.patch.object(search, "budget", lambda problem, usual=search.budget: 20 * usual(problem)):
-        return assign(Problem(table, np.full(k, 1 / k)), "size", 0, 1, Effort(IN_PROCESS, 1))[0][groups]
+        return assign(Packing(table, np.full(k, 1 / k)), "size", 0, 1, Effort(IN_PROCESS, 1))[0][groups]
 
 
 def main():

@@ -1,3 +1,5 @@
+import os
+
 import httpx
 import pytest
 from benchmarks.servers import Server
@@ -10,6 +12,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+os.environ["FOLDWISE_DRAIN_SECONDS"] = "0"  # or every server takes a second to stop
+
+BATCHES = [0, *(pytest.param(batch, marks=pytest.mark.long) for batch in (1, 2, 3))]  # of drawn requests
 
 
 class Api(httpx.Client):

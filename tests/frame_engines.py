@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import foldwise
-from foldwise.python.calls import Splitter
+from foldwise.python.calls import Calls
 
 LAZY = ["lazy polars", "duckdb", "dask", pytest.param("spark", marks=pytest.mark.spark)]
 # A table in memory is counted only if it has a client to be sent to.
@@ -82,7 +82,7 @@ def to_arrow(frame):
 
 
 def assign(engine, frame, **arguments):
-    client = Splitter() if engine.startswith("sent") else None  # it stands in for a service
+    client = Calls() if engine.startswith("sent") else None  # it stands in for a service
     return foldwise.assign_folds(frame, client=client, **arguments)
 
 

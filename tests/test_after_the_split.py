@@ -12,7 +12,7 @@ from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score, permutation_test_score
 
 import foldwise
-from foldwise.strategies import dealing, time_blocks
+from foldwise.strategies import partitions, time_blocks
 from interfaces import command
 from oracle import codes, listed, refusal
 
@@ -228,7 +228,7 @@ def test_a_strategy_that_parts_a_group_gives_no_answer(monkeypatch, tmp_path, de
         def take(self, codes):
             return np.roll(np.asarray(self)[codes], 1)
 
-    monkeypatch.setattr(dealing, "narrow", lambda folds, bound: folds.astype(np.int8).view(OffByOneRow))
+    monkeypatch.setattr(partitions, "narrow", lambda folds, bound: folds.astype(np.int8).view(OffByOneRow))
     with pytest.raises(RuntimeError, match="group_overlap"):
         foldwise.split(groups=IDS, **design)
     FRAME.to_csv(tmp_path / "rows.csv")

@@ -1,16 +1,20 @@
 """The docs' examples run, and their tables match the product. Blocks marked `sh` start servers, and are not run."""
 
+import ast
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import foldwise
-from foldwise.options import Design
+from foldwise.limits import Limits
+from foldwise.options import MODELS, Design
 from foldwise.server.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -49,9 +53,17 @@ HEADER, _, *ROWS = (
     [cell.strip(" `") for cell in line.split("|")[1:-1]]
     for line in re.search(r"\| option \| group_kfold.*?\n\n", API, re.DOTALL)[0].strip().splitlines()
 )
-VALUES = {"n_splits": 3, "balance": "count", "n_repeats": 2, "pinned": {"0": 1}, "n_test_folds": 2, "test_size": 0.3}
-VALUES |= {"validation_size": 0.1, "independent_rows": True, "gap": 1, "embargo": 1, "train_span": 9, "test_span": 5}
+VALUES = {"n_splits": 3, "balance": "random", "n_repeats": 2, "pinned": {"0": 1}, "n_test_folds": 2, "test_size": 0.3}
+VALUES |= {"validation_size": 0.1, "independent_rows": True, "gap": 8, "embargo": 8, "train_span": 9, "test_span": 5}
 VALUES |= {"cutoffs": [30], "shared_groups": "drop_test"}
+GROUPS = [group for group, size in enumerate([2] * 11 + [1, 7] * 4 + [3, 3]) for _ in range(size)]
+
+
+def outcome(request):
+    try:
+        return foldwise.split(**request).fingerprint
+    except foldwise.FoldwiseError as error:
+        return f"refused: {error.code}"
 
 
 @pytest.mark.parametrize(
@@ -61,17 +73,47 @@ def test_each_cell_of_the_option_table(option, column, cell):
     strategy = column.split()[0]
     request = {"strategy": strategy, "labels": [0, 1] * 30, option: VALUES[option]}
     if strategy != "kfold" and (column, option) != ("holdout", "independent_rows"):
-        request["groups"] = [row // 2 for row in range(60)]
+        request["groups"] = GROUPS
     if column in ("blocked", "purged_kfold", "holdout with times"):
         request["times"] = range(60)
-    if (strategy, option) == ("holdout", "pinned"):
-        request["pinned"] = {"0": "test"}
+    if option == "pinned":
+        request["pinned"] = dict.fromkeys("0123", "test" if strategy == "holdout" else 1)
     if cell == "yes":
-        assert len(foldwise.split(**request)) > 0
+        if option == "independent_rows" and strategy == "kfold":  # there it only says what kfold takes for granted
+            assert foldwise.split(**request).strategy == "kfold"
+        else:
+            assert outcome(request) != outcome(request | {option: None}) and not outcome(request).startswith("refused")
     else:
         with pytest.raises(foldwise.InvalidRequestError) as refused:
             foldwise.split(**request)
         assert (refused.value.code, refused.value.field) == ("option_not_supported", option)
+
+
+def test_the_error_codes_are_those_of_the_code():
+    cells = re.findall(r"^(?:\| [\d, ]+ )?\| (`.*?) \|", API.partition("## Errors")[2], re.MULTILINE)
+    listed = re.findall(r"`(\w+)`", " ".join(cells))
+    assert sorted(listed) == sorted(error_codes())
+
+
+def error_codes():
+    """The first text passed to whatever makes an error, and the codes of the limits."""
+    codes = {field.name.replace("max_", "too_many_") for field in fields(Limits)} - {
+        "too_many_body_bytes",
+        "memory_bytes",
+    }
+    for file in (ROOT / "service").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Call) and re.search(
+                r"Error\)?$|refuse(_rows)?$|pin_refusal|with_status", ast.unparse(node.func)
+            ):
+                texts = (
+                    part.value
+                    for argument in node.args[:2]
+                    for part in ast.walk(argument)
+                    if isinstance(part, ast.Constant)
+                )
+                codes |= set([text for text in texts if re.fullmatch(r"[a-z]+(_[a-z]+)*", str(text))][:1])
+    return codes - {"too_many_body_bytes", "memory_bytes", "pinned"}
 
 
 def test_every_option_warning_and_setting_is_documented():
@@ -81,3 +123,12 @@ def test_every_option_warning_and_setting_is_documented():
     assert [
         name for name in Settings.model_fields if f"`{name}`" not in (ROOT / "docs/operations.md").read_text()
     ] == []
+
+
+def test_the_readme_shows_a_true_answer_and_names_every_call(api):
+    text = PAGES[0].read_text()
+    request = re.search(r"/folds -d '(.*?)'", text)[1]
+    shown = json.loads(re.search(r"```json\n(.*?)```", text, re.DOTALL)[1])
+    answer = api.post("/folds", content=request).json()
+    assert shown == {name: answer[name] for name in shown}
+    assert all(f"`POST /{call}`" in text for call in MODELS)

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from benchmarks.load import heavy_tailed
 from benchmarks.servers import Server
 
 from conftest import connect
-from serving import ENDLESS, LARGE, NO_SEARCH_LIMIT, SMALL, gauge, sent, until
+from serving import LARGE, NO_SEARCH_LIMIT, SMALL, gauge, sent, until
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def waiting(client):
 def test_a_light_call_passes_many_small_bodies_with_much_work(shared):
     server, client = shared
     with ExitStack() as stack:
-        heavy = [stack.enter_context(sent(server, ENDLESS)) for _ in range(40)]
+        heavy = [stack.enter_context(sent(server, heavy_tailed(n_repeats=400))) for _ in range(40)]
         until(lambda: waiting(client) >= 38)
         for _ in range(3):
             assert client.folds(**SMALL)

@@ -17,8 +17,10 @@ import pytest
 from benchmarks.harness import as_table
 
 import foldwise
-from conftest import problem
+from conftest import BATCHES, problem
 from foldwise import media
+from foldwise.formats import json as json_format
+from interfaces import command
 
 DRAW = np.random.default_rng(0)
 TABLE = pa.table(
@@ -258,9 +260,20 @@ VALUES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
+@pytest.mark.parametrize("seed", BATCHES)
+def test_long_json_arrays_are_read_as_short_ones_are(seed, tmp_path, monkeypatch):
     """A long array has a quicker way in, which space before its first value is enough to take."""
+    taken = []
+
+    def noting(text, read=json_format.plain_array):
+        taken.append(array := read(text))
+        return array
+
+    def answer(body):
+        (tmp_path / "request.json").write_text(body)
+        return command("split", tmp_path / "request.json", "--json")[1]
+
+    monkeypatch.setattr(json_format, "plain_array", noting)
     draw = random.Random(seed)
     for _ in range(300):
         pool = draw.sample(VALUES, draw.choice([1, 2, 2, 3]))
@@ -273,10 +286,10 @@ def test_long_json_arrays_are_read_as_short_ones_are(api, seed):
         field = draw.choice(["labels", "labels", "groups", "features", "times", "weights"])
         groups = "" if field == "groups" else '"groups": [1,2,3,4,5,6], '
         short, long = (
-            api.post("/folds", content=f'{{{groups}"n_splits": 2, "{field}": [{space}{text[1:]}}}').json()
-            for space in ("", " " * 20_000)
+            answer(f'{{{groups}"n_splits": 2, "{field}": [{space}{text[1:]}}}') for space in ("", " " * 20_000)
         )
         assert short == long, (field, text)
+    assert sum(array is not None for array in taken) > 20, "The quicker way was hardly taken."
 
 
 def test_callers_text_in_a_csv_answer_is_no_formula(api):

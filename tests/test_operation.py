@@ -75,7 +75,7 @@ def test_work_stops_at_its_deadline():
 
 def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
     body = json.dumps(LARGE).encode()
-    with Server() as server, sent(server, body[:-1], len(body)) as connection:
+    with Server(drain_seconds=1) as server, sent(server, body[:-1], len(body)) as connection:
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.terminate()
         until(lambda: server.call("GET", "/readyz")[0] == 503)
@@ -163,16 +163,18 @@ def test_an_offer_to_upgrade_to_http2_is_passed_over(api):
 
 
 @pytest.mark.parametrize("media_type", media.TABLES)
-def test_no_job_needs_to_start_a_thread(media_type):
+def test_no_job_needs_to_start_a_thread(narrow, media_type):
     """Starting one can fail under the memory ceiling, and the libraries then hang."""
     columns = {"id": range(3000), "x": [[row] * 20 for row in range(3000)]}
     near = {"features": "x", "duplicates": '{"metric": "euclidean", "threshold": 1}'}
     if media_type == media.CSV:
         columns, near = {"id": columns["id"]}, {}
-    with Server() as server, connect(server) as client:
-        workers = server.workers()
-        before = {worker: worker.num_threads() for worker in workers}
-        assert client.table(
-            "/folds", as_table(media_type, columns), media_type, media_type, groups="id", **near
-        ).is_success
-        assert {worker: worker.num_threads() for worker in workers} == before
+    server, client = narrow
+    used = server.workers()
+    for worker in used:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+    until(lambda: len(set(server.workers()) - set(used)) == 2 and cpu_is_idle(server))
+    before = {worker: worker.num_threads() for worker in server.workers()}
+    assert client.table("/folds", as_table(media_type, columns), media_type, media_type, groups="id", **near).is_success
+    assert {worker: worker.num_threads() for worker in before} == before

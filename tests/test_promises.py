@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import foldwise
+from conftest import BATCHES
 from oracle import SIDES, leaks, listed, on_two_sides
 
 STRATEGIES = [
@@ -103,7 +104,7 @@ def promised(design, columns):
     }
 
 
-@pytest.mark.parametrize("batch", range(4))
+@pytest.mark.parametrize("batch", BATCHES)
 def test_each_request_is_refused_or_free_of_leaks(api, batch):
     answered = Counter()
     for seed in range(400 * batch, 400 * (batch + 1)):

@@ -9,9 +9,7 @@ Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
-Keys: TypeAlias = NDArray[np.uint64]
-
-EXACT_BELOW = 2.0**52  # sums of whole floats
+Words: TypeAlias = NDArray[np.uint64]
 
 
 def narrow(values: Ints, bound: int) -> Ints:
@@ -65,49 +63,6 @@ def cumulate(values: Numbers, weights: Floats | None) -> tuple[Numbers, Numbers]
     ordered = values[order]
     starts = run_starts(ordered)
     return ordered[starts], np.concatenate([[0], np.cumsum(np.add.reduceat(weights[order], starts))])
-
-
-def summable(values: Floats) -> tuple[Floats, float]:
-    """Non-negative `values` as whole multiples of a unit, so that their sums are exact in any row order."""
-    top = float(values.max())
-    if top < 2**53 and (values == np.rint(values)).all() and values.sum() < EXACT_BELOW:
-        return values, 1.0
-    unit = unit_for(top, len(values))
-    return np.ceil(values / unit), unit
-
-
-def unit_for(largest: float, count: int) -> float:
-    """The finest power of two in which so many values add up exactly."""
-    exponent = int(np.frexp(largest)[1]) + count.bit_length() - 52
-    return float(np.ldexp(1.0, max(exponent, -1022)))
-
-
-def random_keys(count: int, *seeds: int) -> Keys:
-    """Distinct pseudo-random words (SplitMix64). NumPy's own streams may change between its releases."""
-    start = 0
-    for seed in seeds:
-        start = ((start ^ start >> 29) + seed + 1) * 0xD1342543DE82EF95 % 2**64
-    words = np.arange(1, count + 1, dtype=np.uint64)
-    words *= np.uint64(0x9E3779B97F4A7C15)
-    words += np.uint64(start)
-    return _scramble(words)
-
-
-def _scramble(words: Keys) -> Keys:
-    words ^= words >> np.uint64(30)
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> np.uint64(27)
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
-    return words
-
-
-def order_by_high_bits(keys: Keys) -> Ints:
-    """A stable argsort that ignores the lowest bits, whose place the position takes: sorting is 5x faster."""
-    low = np.uint64((1 << len(keys).bit_length()) - 1)
-    packed = (keys & ~low) | np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    return (packed & low).view(np.int64)
 
 
 def count_reached(values: Numbers, edges: Numbers) -> Ints:

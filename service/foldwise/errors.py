@@ -1,16 +1,12 @@
 """The exception tree. Each error is also a problem document (RFC 9457), and can be rebuilt from one."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Any
 
+from foldwise.wording import shorten
+
 _LONGEST_DETAIL = 2000
 _TITLES = {status.value: status.phrase for status in HTTPStatus}  # gateways also use others, such as 524
-
-# The warnings that suggest a mistake in the request, and not just a limit of the data.
-_SUSPECT = {"unique_groups", "ids_merged", "missing_labels", "many_classes", "time_not_separated", "assumed_utc"}
-_SUSPECT |= {"pins_ignored", "few_partitions", "share_missed", "duplicates_chained"}
 
 
 class FoldwiseError(Exception):
@@ -97,46 +93,3 @@ class UnavailableError(FoldwiseError):
 
 class FoldwiseWarning(UserWarning):
     """The result stands, but the request looks like a mistake."""
-
-
-def shorten(text: str, length: int = 80) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def quote(value: object) -> str:
-    """A caller's value, cut short, for a message."""
-    if isinstance(value, int) and value.bit_length() > 1000:
-        return "a huge number"
-    return repr(shorten(value)) if isinstance(value, str) else shorten(repr(value))
-
-
-def some(values: Sequence[Any] | Any, most: int = 5) -> str:
-    """The first few of `values` in prose: `4 and 5`, or `1, 2, 3, 4, 5 and 70 more`."""
-    shown = [quote(value.item() if hasattr(value, "item") else value) for value in values[:most]]
-    if len(values) > most:
-        shown.append(f"{len(values) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def rows_text(rows: Sequence[int] | Any) -> str:
-    return f"row{'s' if len(rows) > 1 else ''} {some(rows)}"
-
-
-def nearest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that suggests the closest valid name, if one is close."""
-    by_folded = {choice.casefold(): choice for choice in valid}
-    matches = get_close_matches(shorten(name).casefold(), by_folded, n=1, cutoff=0.55)
-    return f" Did you mean {quote(by_folded[matches[0]])}?" if matches else ""
-
-
-def warning(code: str, message: str, **facts: Any) -> dict[str, Any]:
-    return {"code": code, "message": message, **facts}
-
-
-def likely_mistakes(warnings: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """The first message of each code that suggests a mistake."""
-    found: dict[str, str] = {}
-    for notice in warnings:
-        if notice["code"] in _SUSPECT:
-            found.setdefault(notice["code"], notice["message"])
-    return found

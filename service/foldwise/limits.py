@@ -70,5 +70,5 @@ IN_PROCESS = Limits(
     max_row_numbers=sys.maxsize,
     max_row_visits=10 * Limits.max_row_visits,
     max_search_steps=sys.maxsize,
-    max_duplicate_work=10 * Limits.max_duplicate_work,
+    max_duplicate_work=4 * Limits.max_duplicate_work,
 )

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from email.message import Message
 from functools import lru_cache
 
-from foldwise.errors import FoldwiseError, UnsupportedFormatError, quote
+from foldwise.errors import FoldwiseError, UnsupportedFormatError
+from foldwise.wording import quote
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -14,17 +15,40 @@ ARROW_FILE = "application/vnd.apache.arrow.file"
 HTML = "text/html"
 PROBLEM = "application/problem+json"
 
-TABLES = (CSV, PARQUET, ARROW, ARROW_FILE)
-ANSWERS = (JSON, *TABLES, HTML)
 
-_ALIASES = {
-    "": JSON,
-    "application/x-www-form-urlencoded": JSON,  # curl's default
-    "application/csv": CSV,
-    "text/tab-separated-values": CSV,
-    "application/x-parquet": PARQUET,
-    "application/parquet": PARQUET,
+@dataclass(frozen=True)
+class Kind:
+    """What the front process and the command must know of a format. Its code is in `formats.CODECS`."""
+
+    name: str
+    endings: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    is_table: bool = True
+    is_binary: bool = False  # its size does not tell how large it decodes
+    is_packed: bool = False  # it usually decodes to many times its size
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind(JSON, (".json",), ("", "application/x-www-form-urlencoded"), is_table=False),  # curl's default
+        Kind(CSV, (".csv",), ("application/csv", "text/tab-separated-values")),
+        Kind(
+            PARQUET,
+            (".parquet", ".pq"),
+            ("application/x-parquet", "application/parquet"),
+            is_binary=True,
+            is_packed=True,
+        ),
+        Kind(ARROW, (".arrows",), is_binary=True),
+        Kind(ARROW_FILE, (".arrow", ".feather"), is_binary=True),
+    )
 }
+TABLES = tuple(name for name, kind in KINDS.items() if kind.is_table)
+ANSWERS = (*KINDS, HTML)
+ENDINGS = {ending: name for name, kind in KINDS.items() for ending in kind.endings}
+
+_ALIASES = {alias: name for name, kind in KINDS.items() for alias in kind.aliases}
 _ANYTHING = "*/*"
 _ACCEPT_ALIASES = _ALIASES | {PROBLEM: JSON, "*": _ANYTHING}
 _MOST_WISHES = 50
@@ -41,15 +65,17 @@ class Format:
     charset: str = "utf-8"
     compression: str | None = None
 
+    @property
+    def is_packed(self) -> bool:
+        return self.compression is not None or KINDS[self.media_type].is_packed
+
     @classmethod
     @lru_cache(maxsize=64)
     def from_headers(cls, content_type: str, content_encoding: str) -> "Format":
         name = bare(content_type)
         media_type = _ALIASES.get(name, name)
-        if media_type not in (JSON, *TABLES):
-            detail = (
-                f"The body's type {quote(name)} is unknown. Set Content-Type to one of {', '.join((JSON, *TABLES))}."
-            )
+        if media_type not in KINDS:
+            detail = f"The body's type {quote(name)} is unknown. Set Content-Type to one of {', '.join(KINDS)}."
             raise UnsupportedFormatError("unsupported_format", "Content-Type", detail)
         coding = content_encoding.strip().lower()
         if coding not in _CODINGS:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from foldwise.errors import InvalidRequestError, nearest, quote
+from foldwise.errors import InvalidRequestError
+from foldwise.wording import nearest, quote
 
 
 def _no_boolean(value: object) -> object:

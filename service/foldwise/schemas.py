@@ -6,6 +6,8 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 Time = float | str
 LabelTotals = dict[str, Any] | float | None
+LabelKind = Literal["class", "multilabel", "numeric"]
+LeakKind = Literal["group_overlap", "row_overlap", "empty_side", "duplicate_overlap", "time_order"]
 
 
 class Notice(TypedDict):
@@ -13,6 +15,7 @@ class Notice(TypedDict):
 
     code: str
     message: str
+    outer_split: NotRequired[int]
 
 
 class Balance(TypedDict):
@@ -78,7 +81,7 @@ class DuplicateCounts(TypedDict):
 
 class LabelDiagnostics(TypedDict):
     name: str
-    kind: Literal["class", "multilabel", "numeric"]
+    kind: LabelKind
     n_classes: NotRequired[int]
     n_classes_listed: NotRequired[int]
     n_bins: NotRequired[int]
@@ -132,7 +135,7 @@ class FoldsAnswer(TypedDict):
     seed: int
     engine_version: int
     fingerprint: str
-    label_kind: Literal["class", "multilabel", "numeric"] | None
+    label_kind: LabelKind | None
     verify_options: dict[str, Any]
     splits: NotRequired[list[Split]]
     folds: NotRequired[list[int | str | None] | None]
@@ -144,7 +147,7 @@ class FoldsAnswer(TypedDict):
 class Violation(TypedDict):
     """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples. `name` is the caller's."""
 
-    kind: Literal["group_overlap", "row_overlap", "time_order", "duplicate_overlap", "empty_side"]
+    kind: LeakKind
     split: int
     inner: NotRequired[int]
     name: NotRequired[str]
@@ -162,7 +165,7 @@ class Violation(TypedDict):
 
 class VerifyAnswer(TypedDict):
     valid: bool
-    checked: list[str]
+    checked: list[LeakKind]
     n_splits: int
     n_rows: int
     fingerprint: str

@@ -6,28 +6,29 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
+from foldwise.arrays import Floats, Ints
 from foldwise.balance.effort import Effort
-from foldwise.balance.problem import Listing, Problem, Score
+from foldwise.balance.packing import Listing, Packing, Score
 from foldwise.balance.search import Search, signature
+from foldwise.shuffling import order_by_high_bits, random_words
 
 Method = Literal["size", "greedy", "count", "random"]
 
 _TRIES = 8  # failures in a row after which no further partition is thought to exist
 
 
-def assign(problem: Problem, method: Method, seed: int, n_repeats: int, effort: Effort) -> list[Ints]:
+def assign(packing: Packing, method: Method, seed: int, n_repeats: int, effort: Effort) -> list[Ints]:
     """Up to `n_repeats` different partitions that are balanced alike, each as a fold for every group."""
     found: list[Ints] = []
     taboo: list[np.uint64] = []
     first, failures = None, 0
-    for folds, score in _candidates(problem, method, seed, taboo, effort):
+    for folds, score in _candidates(packing, method, seed, taboo, effort):
         if n_repeats == 1:
             effort.n_made += 1
             return [folds]
         first = first or score
-        mark = signature(folds, problem.n_folds)
-        if mark not in taboo and _alike(problem, score, first):
+        mark = signature(folds, packing.n_folds)
+        if mark not in taboo and _alike(packing, score, first):
             found.append(folds)
             taboo.append(mark)
             effort.n_made += 1
@@ -40,80 +41,80 @@ def assign(problem: Problem, method: Method, seed: int, n_repeats: int, effort: 
     return found
 
 
-def _alike(problem: Problem, score: Score, first: Score) -> bool:
+def _alike(packing: Packing, score: Score, first: Score) -> bool:
     """Whether an imbalance is within 5% of the first one's, or within 0.01 of it."""
-    cells = problem.n_folds * problem.table.n_counts
-    this, best = (score.energy / cells) ** 0.5, (first.energy / cells) ** 0.5
+    n_terms = packing.n_folds * packing.table.n_counts
+    this, best = (score.energy / n_terms) ** 0.5, (first.energy / n_terms) ** 0.5
     return bool(score.missing <= first.missing and this <= max(1.05 * best, best + 0.01))
 
 
 def _candidates(
-    problem: Problem, method: Method, seed: int, taboo: list[np.uint64], effort: Effort
+    packing: Packing, method: Method, seed: int, taboo: list[np.uint64], effort: Effort
 ) -> Iterator[tuple[Ints, Score]]:
-    quotas = _quotas(problem) if method in ("count", "random") else None
+    quotas = _quotas(packing) if method in ("count", "random") else None
     widest = np.inf  # evening out sizes must not widen the gap between the largest fold and the smallest
     for attempt in count():
         draw = seed + (attempt << 40) * 0x9E3779
         if method == "random":
             assert quotas is not None
-            yield _deal(problem, quotas, draw), Score(0, 0.0)
+            yield _deal(packing, quotas, draw), Score(0, 0.0)
             continue
-        search = Search(problem, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"), effort=effort)
-        if attempt == 0 and problem.table.n_columns == 1 and problem.even:
+        search = Search(packing, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"), effort=effort)
+        if attempt == 0 and packing.table.n_columns == 1 and packing.even:
             widest = float(np.ptp(search.loads))
         if method == "greedy" or (attempt == 0 and search.finished):
             yield search.folds, search.score
-        elif problem.listing is not None:
-            yield from _ranked(problem, problem.listing, quotas, widest, draw, taboo)
+        elif packing.listing is not None:
+            yield from _ranked(packing, packing.listing, quotas, widest, draw, taboo)
             return
         else:
             search.run()
             if np.ptp(search.loads[:, 0]) <= widest:
                 yield search.folds, search.score
             else:
-                plain = Search(problem, quotas, draw, taboo, blur=0, effort=effort)
+                plain = Search(packing, quotas, draw, taboo, blur=0, effort=effort)
                 yield plain.folds, plain.score
 
 
 def _ranked(
-    problem: Problem, listing: Listing, quotas: Ints | None, widest: float, seed: int, taboo: list[np.uint64]
+    packing: Packing, listing: Listing, quotas: Ints | None, widest: float, seed: int, taboo: list[np.uint64]
 ) -> Iterator[tuple[Ints, Score]]:
     """The listed partitions, best first."""
     allowed = listing.spread <= widest
-    interchangeable = problem.even and problem.pinned is None
+    interchangeable = packing.even and packing.pinned is None
     if quotas is not None:
-        taken = (listing.folds[:, problem.free, None] == np.arange(problem.n_folds)).sum(axis=1)
+        taken = (listing.folds[:, packing.free, None] == np.arange(packing.n_folds)).sum(axis=1)
         allowed &= (np.sort(taken) == np.sort(quotas) if interchangeable else taken == quotas).all(axis=1)
-    ties = random_keys(len(allowed), seed, 6)
+    ties = random_words(len(allowed), seed, 6)
     order = np.lexsort((ties, listing.energy.astype(np.float32), listing.missing))
-    numbers: Ints = np.arange(problem.n_folds)
+    numbers: Ints = np.arange(packing.n_folds)
     if interchangeable:
-        numbers = order_by_high_bits(random_keys(problem.n_folds, seed, 7))
+        numbers = order_by_high_bits(random_words(packing.n_folds, seed, 7))
     for index in order[allowed[order]]:
         folds = numbers[listing.folds[index]]
-        if not taboo or signature(folds, problem.n_folds) not in taboo:
+        if not taboo or signature(folds, packing.n_folds) not in taboo:
             yield folds, Score(int(listing.missing[index]), float(listing.energy[index]))
 
 
-def _deal(problem: Problem, quotas: Ints, seed: int) -> Ints:
+def _deal(packing: Packing, quotas: Ints, seed: int) -> Ints:
     """Shuffle the free groups and deal them in turn, until each fold has its quota."""
-    seats = np.repeat(np.arange(problem.n_folds), quotas)
+    seats = np.repeat(np.arange(packing.n_folds), quotas)
     turns = np.arange(len(seats)) - np.repeat(np.cumsum(quotas) - quotas, quotas)
-    folds = problem.unplaced()
-    shuffled = problem.free[order_by_high_bits(random_keys(len(seats), seed, 1))]
+    folds = packing.unplaced()
+    shuffled = packing.free[order_by_high_bits(random_words(len(seats), seed, 1))]
     folds[shuffled] = seats[np.argsort(turns, kind="stable")]
     return folds
 
 
-def _quotas(problem: Problem) -> Ints:
+def _quotas(packing: Packing) -> Ints:
     """How many free groups each fold takes, so that it ends with its share of all groups, and at least one."""
-    pinned = np.bincount(problem.unplaced() + 1, minlength=problem.n_folds + 1)[1:]
+    pinned = np.bincount(packing.unplaced() + 1, minlength=packing.n_folds + 1)[1:]
     floors = np.maximum(pinned, 1)
-    open_folds = np.ones(problem.n_folds, bool)
+    open_folds = np.ones(packing.n_folds, bool)
     while True:
         seats = floors.copy()
-        left = problem.table.n_groups - int(floors[~open_folds].sum())
-        seats[open_folds] = _largest_remainder(left, problem.shares[open_folds])
+        left = packing.table.n_groups - int(floors[~open_folds].sum())
+        seats[open_folds] = _largest_remainder(left, packing.shares[open_folds])
         if (seats >= floors).all():
             quotas: Ints = seats - pinned
             return quotas

@@ -7,17 +7,54 @@ Nothing here checks bounds. The energy is the sum over folds and columns of
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, Keys
+from foldwise.arrays import Floats, Ints, Words
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Table = tuple[Ints, Ints, Floats, Floats, int]  # a CountTable's starts, columns and values; scales; n_counts
 
 EMPTY_FOLD = 1 << 40  # counts as this many missing classes
+
+_UNLIKE = 2.000000000001  # two groups differ if their squared norms add up to over this times their product
+_REST = 3  # moves for which a group stays put, so that a swap is not undone at once
+_STEP_COST = 32  # candidates that take as long as the rest of a step
+
+
+class Folds(NamedTuple):
+    """The folds that are being worked on."""
+
+    shares: Floats
+    loads: Floats
+    marks: Words
+
+
+class Gain(NamedTuple):
+    """How far the score must fall for the search to be over."""
+
+    missing: int
+    energy: float
+
+
+class Heat(NamedTuple):
+    steps: int
+    rate: float  # the share of steps that go uphill, at first
+    decay: float  # of that share, at each step
+
+
+class Rounds(NamedTuple):
+    """How one stage of the search spends its budget of candidates."""
+
+    budget: float
+    per_round: float
+    in_pairs: bool
+    most_pooled: int
+    may_move: bool  # or only swap, so that each fold keeps its number of groups
+    rate: float
+    cooling: float
 
 
 def compiled(function: Kernel) -> Kernel:
@@ -35,27 +72,27 @@ def _mix(word: np.uint64) -> np.uint64:
 
 
 @compiled
-def _uniform(state: Keys) -> float:
+def _uniform(state: Words) -> float:
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     return float(_mix(state[0]) >> np.uint64(11)) / 9007199254740992.0
 
 
 @compiled
-def _key(group: int) -> np.uint64:
+def _mark(group: int) -> np.uint64:
     return _mix(np.uint64(group + 1) * np.uint64(0x9E3779B97F4A7C15))
 
 
 @compiled
-def fold_marks(folds: Ints, n_folds: int) -> Keys:
+def fold_marks(folds: Ints, n_folds: int) -> Words:
     """A hash of each fold's set of groups, which a move can update."""
     marks = np.zeros(n_folds, np.uint64)
     for group in range(len(folds)):
-        marks[folds[group]] ^= _key(group)
+        marks[folds[group]] ^= _mark(group)
     return marks
 
 
 @compiled
-def signature(marks: Keys) -> np.uint64:
+def signature(marks: Words) -> np.uint64:
     """A hash of a partition, whatever its folds' numbers."""
     total = np.uint64(0)
     for mark in marks:
@@ -197,48 +234,45 @@ def _products(starts: Ints, columns: Ints, values: Floats, scales: Floats, pool:
 @compiled
 def _anneal(
     table: Table,
-    shares: Floats,
-    loads: Floats,
+    folds: Folds,
     pool: Ints,
     places: Ints,
     may_move: bool,
-    wanted: int,
-    enough: float,
-    steps: int,
-    rate: float,
-    rate_decay: float,
-    marks: Keys,
-    taboo: Keys,
-    state: Keys,
+    enough: Gain,
+    heat: Heat,
+    taboo: Words,
+    state: Words,
 ) -> None:
     """Rearrange the groups of `pool`, and leave in `places` the best arrangement seen that is not taboo.
 
     A step takes one group and weighs every move and swap of it, each in constant time, from dot products. No
     step loses a class from a fold. The temperature is steered so that a falling share of steps (`rate`) go uphill,
-    which suits any scale of table. It stops early once `wanted` missing classes and `enough` energy are shed.
+    which suits any scale of table. It stops early once it has gained `enough`.
     """
+    shares, loads, marks = folds
+    steps, rate, rate_decay = heat
     starts, columns, values, scales, n_counts = table
     size, n_folds = len(pool), len(shares)
     products = _products(starts, columns, values, scales, pool)
     norms = np.empty(size)
-    stiffness = np.empty(n_folds)
-    pulls = np.zeros((n_folds, size))  # half the slope of the energy, as a group enters a fold
+    stiffness = np.empty(n_folds)  # how fast a fold's energy grows with its error
+    slopes = np.zeros((n_folds, size))  # half the slope of the energy, as a group enters a fold
     for fold in range(n_folds):
         stiffness[fold] = 0.5 / (shares[fold] * shares[fold])
         for member in range(size):
             for entry in range(starts[pool[member]], starts[pool[member] + 1]):
                 column = columns[entry]
                 error = loads[fold, column] * scales[column] / shares[fold] - (column < n_counts)
-                pulls[fold, member] += values[entry] * scales[column] * error / shares[fold]
+                slopes[fold, member] += values[entry] * scales[column] * error / shares[fold]
     place = places.copy()
     leave = np.empty(size)  # half the change of energy, as a group leaves its fold
-    firm = np.empty(size)
+    stiffness_at = np.empty(size)  # of each group's fold
     temperature = 0.0
     for member in range(size):
         norms[member] = products[member, member]
-        firm[member] = stiffness[place[member]]
-        leave[member] = firm[member] * norms[member] - pulls[place[member], member]
-        temperature += size / (norms[member] * firm[member])
+        stiffness_at[member] = stiffness[place[member]]
+        leave[member] = stiffness_at[member] * norms[member] - slopes[place[member], member]
+        temperature += size / (norms[member] * stiffness_at[member])
     temperature = size * size / temperature
     steering = 0.3 if n_folds == 2 else 0.05
     enter = np.empty(n_folds)
@@ -248,7 +282,7 @@ def _anneal(
         if banned == signature(marks):
             best_missing = EMPTY_FOLD
     one = 0
-    rests_until = np.zeros(size, np.int64)  # keeps a swap from being undone at once
+    rests_until = np.zeros(size, np.int64)
     moves = 0
     for _ in range(steps):
         one = one + 1 if one + 1 < size else 0
@@ -258,27 +292,27 @@ def _anneal(
         rate *= rate_decay
         temperature *= 1.0 + steering * rate
         for fold in range(n_folds):
-            enter[fold] = leave[one] + pulls[fold, one] + stiffness[fold] * norms[one]
+            enter[fold] = leave[one] + slopes[fold, one] + stiffness[fold] * norms[one]
         enter[source] = np.inf
 
         # Candidates: `other` below `size` is a swap, and from there on a move to fold `other - size`.
         span = size + n_folds if may_move else size
         other, change = -1, allowed
-        own_firm, own_norm, own_pulls, own_products = firm[one], norms[one], pulls[source], products[one]
+        own_stiffness, own_norm, own_slopes, own_products = stiffness_at[one], norms[one], slopes[source], products[one]
         for member in range(size):
             delta = (
                 enter[place[member]]
-                + (leave[member] + own_pulls[member] + own_firm * norms[member])
-                - 2.0 * (own_firm + firm[member]) * own_products[member]
+                + (leave[member] + own_slopes[member] + own_stiffness * norms[member])
+                - 2.0 * (own_stiffness + stiffness_at[member]) * own_products[member]
             )
-            if delta < change and own_norm + norms[member] > 2.000000000001 * own_products[member]:  # not twins
+            if delta < change and own_norm + norms[member] > _UNLIKE * own_products[member]:
                 rested = max(rests_until[member], rests_until[one]) <= moves
                 if rested or energy + 2.0 * delta < best_energy - 1e-9 * temperature:
                     other, change = member, delta
         for fold in range(span - size):
             if enter[fold] < change:
                 other, change = size + fold, enter[fold]
-        if missing > -wanted and (other < 0 or _uniform(state) < 0.5):
+        if missing > -enough.missing and (other < 0 or _uniform(state) < 0.5):
             other = int(_uniform(state) * span)  # classes are missing: try any candidate, whatever its energy
         if other < 0:
             continue
@@ -289,8 +323,8 @@ def _anneal(
         change = enter[target]
         lost = _shift(starts, columns, values, n_counts, loads, pool[one], source, target)
         if swap:
-            change += leave[other] + own_pulls[other] + own_firm * norms[other]
-            change -= 2.0 * (own_firm + firm[other]) * own_products[other]
+            change += leave[other] + own_slopes[other] + own_stiffness * norms[other]
+            change -= 2.0 * (own_stiffness + stiffness_at[other]) * own_products[other]
             lost += _shift(starts, columns, values, n_counts, loads, pool[other], target, source)
         if lost > 0 or (lost == 0 and change >= allowed):
             _shift(starts, columns, values, n_counts, loads, pool[one], target, source)
@@ -298,24 +332,24 @@ def _anneal(
                 _shift(starts, columns, values, n_counts, loads, pool[other], source, target)
             continue
 
-        mark = _key(pool[one])
+        mark = _mark(pool[one])
         moves += 1
-        rests_until[one] = rests_until[other if swap else one] = moves + 3
-        place[one], firm[one] = target, stiffness[target]
+        rests_until[one] = rests_until[other if swap else one] = moves + _REST
+        place[one], stiffness_at[one] = target, stiffness[target]
         if swap:
-            mark ^= _key(pool[other])
-            place[other], firm[other] = source, stiffness[source]
+            mark ^= _mark(pool[other])
+            place[other], stiffness_at[other] = source, stiffness[source]
         marks[source] ^= mark
         marks[target] ^= mark
         partner, weight = (products[other], 1.0) if swap else (own_products, 0.0)
         source_step, target_step = 2.0 * stiffness[source], 2.0 * stiffness[target]
-        target_pulls = pulls[target]
+        target_slopes = slopes[target]
         for member in range(size):
             moved = own_products[member] - weight * partner[member]
-            own_pulls[member] -= source_step * moved
-            target_pulls[member] += target_step * moved
+            own_slopes[member] -= source_step * moved
+            target_slopes[member] += target_step * moved
         for member in range(size):
-            leave[member] = firm[member] * norms[member] - pulls[place[member], member]
+            leave[member] = stiffness_at[member] * norms[member] - slopes[place[member], member]
         if change > 1e-6 * temperature:
             temperature *= 1.0 - steering
         energy += 2.0 * change
@@ -329,7 +363,7 @@ def _anneal(
                 best_energy, best_missing = energy, missing
                 for member in range(size):
                     places[member] = place[member]
-                if missing <= -wanted and energy <= -enough:
+                if missing <= -enough.missing and energy <= -enough.energy:
                     return
 
 
@@ -349,23 +383,18 @@ def refine(
     loads: Floats,
     folds: Ints,
     members: Ints,
-    may_move: bool,
-    least_missing: int,
-    least_energy: float,
-    budget: float,
-    in_pairs: bool,
-    most_pooled: int,
-    per_round: float,
-    rate: float,
-    cooling: float,
-    taboo: Keys,
-    state: Keys,
+    ideal: tuple[int, float],
+    rounds: Rounds,
+    taboo: Words,
+    state: Words,
 ) -> float:
-    """Improve `folds` and `loads` in rounds, over all folds or over two at a time. Returns what is left of `budget`.
+    """Improve `folds` and `loads` in rounds, over all folds or over two at a time. Returns what is left of the budget.
 
     Each round anneals a random pool of the `members`. Two folds alone reach a new best far more often than all at
     once, which must all be lucky together.
     """
+    budget, per_round, in_pairs, most_pooled, may_move, rate, cooling = rounds
+    least_missing, least_energy = ideal
     starts, columns, values, scales, n_counts = table
     n_folds = len(shares)
     missing, energies = np.zeros(n_folds, np.int64), np.zeros(n_folds)
@@ -406,25 +435,26 @@ def refine(
                 if at < most_pooled:
                     pool[at], places[at] = group, slots[folds[group]]
         size = min(seen, most_pooled)
-        steps = int(min(per_round, 2.0**size * 64) / (size + 32)) + 8
+        steps = int(min(per_round, 2.0**size * 64) / (size + _STEP_COST)) + 8
         if size:
-            _anneal(
-                table, some_shares, some_loads, pool[:size], places[:size],
-                may_move, wanted, enough * (1 - 1e-6), steps, rate, 1 - cooling / steps, some_marks, banned, state,
-            )  # fmt: skip
+            some_folds = Folds(some_shares, some_loads, some_marks)
+            gain, heat = Gain(wanted, enough * (1 - 1e-6)), Heat(steps, rate, 1 - cooling / steps)
+            _anneal(table, some_folds, pool[:size], places[:size], may_move, gain, heat, banned, state)
         for member in range(size):
             group, target = pool[member], chosen[places[member]]
             n_entries += starts[group + 1] - starts[group]
             if target != folds[group]:
                 _shift(starts, columns, values, n_counts, loads, group, folds[group], target)
-                marks[folds[group]] ^= _key(group)
-                marks[target] ^= _key(group)
+                marks[folds[group]] ^= _mark(group)
+                marks[target] ^= _mark(group)
                 folds[group] = target
         for slot in range(width):
             fold = chosen[slot]
             slots[fold] = -1
             missing[fold], energies[fold] = _fold_score(loads[fold], scales, n_counts, shares[fold])
-        budget -= steps * (size + 32) + len(members) + size * n_entries / 4 + 4 * width * len(scales) + n_folds + 1000
+        budget -= (
+            steps * (size + _STEP_COST) + len(members) + size * n_entries / 4 + 4 * width * len(scales) + n_folds + 1000
+        )
     return budget
 
 

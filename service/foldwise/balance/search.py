@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, order_by_high_bits, random_keys
+from foldwise.arrays import Floats, Ints
 from foldwise.balance import kernels
 from foldwise.balance.effort import Effort
-from foldwise.balance.problem import Problem, reaches
+from foldwise.balance.packing import Packing, reaches
+from foldwise.shuffling import order_by_high_bits, random_words
 
 _POOL, _PAIR_POOL = 256, 64  # groups that one round rearranges
 _PAIR_EFFORT = 50_000.0  # candidates in a round on two folds
@@ -31,45 +32,45 @@ _N_FRESH = 4
 _LAST = (Stage(0.14, 0.1, 1.5), Stage(0.34, 0.3, 1.0, in_pairs=True))
 
 
-def heaviest_first(problem: Problem, seed: int, blur: int) -> Ints:
+def heaviest_first(packing: Packing, seed: int, blur: int) -> Ints:
     """The free groups, heaviest first; ties follow the seed. `blur` shakes the order, by factors up to 2^blur."""
-    table = problem.table
+    table = packing.table
     weights = table.sizes
     if table.n_columns > 1:
-        weights = kernels.squared_norms(table.starts, table.columns, table.values, problem.scales)
-    shuffled = problem.free[order_by_high_bits(random_keys(len(problem.free), seed, 1))]
+        weights = kernels.squared_norms(table.starts, table.columns, table.values, packing.scales)
+    shuffled = packing.free[order_by_high_bits(random_words(len(packing.free), seed, 1))]
     weights = weights[shuffled]
     if blur:
-        draws = random_keys(len(weights), seed, 2)
+        draws = random_words(len(weights), seed, 2)
         weights = np.ldexp(weights * (1 + draws / 2.0**64), (draws % np.uint64(blur)).astype(np.int32))
     return shuffled[order_by_high_bits(~weights.view(np.uint64))]
 
 
-def greedy(problem: Problem, order: Ints, quotas: Ints | None) -> tuple[Ints, Floats]:
+def greedy(packing: Packing, order: Ints, quotas: Ints | None) -> tuple[Ints, Floats]:
     """Each group's fold, and the folds' loads. `quotas` caps the free groups that each fold takes."""
-    table, folds = problem.table, problem.unplaced()
-    room = np.full(problem.n_folds, table.n_groups + 1) if quotas is None else quotas.copy()
-    loads = problem.pinned_loads.T.copy()
-    if table.n_columns == 1 and problem.even:
+    table, folds = packing.table, packing.unplaced()
+    room = np.full(packing.n_folds, table.n_groups + 1) if quotas is None else quotas.copy()
+    loads = packing.pinned_loads.T.copy()
+    if table.n_columns == 1 and packing.even:
         lightest = np.argsort(loads[0], kind="stable")
         kernels.fill_lightest(table.sizes, order, loads[0], lightest[room[lightest] > 0], room, folds)
     else:
-        kernels.fill_best(problem.scaled_table, problem.shares, order, loads, room, folds)
+        kernels.fill_best(packing.scaled_table, packing.shares, order, loads, room, folds)
     return folds, np.ascontiguousarray(loads.T)
 
 
-def budget(problem: Problem) -> float:
+def budget(packing: Packing) -> float:
     """How many candidates the search may weigh. It follows the counts, so aggregated rows get the same."""
-    table = problem.table
+    table = packing.table
     most = 4e7 if table.n_groups <= _MANY_GROUPS else 1e7
-    by_size = min(1500 * max(float(table.totals[0]), 1000), 2000.0 * table.n_groups**2 * problem.n_folds, most)
-    return by_size * min(max(problem.n_folds / 10, 1), 10)
+    by_size = min(1500 * max(float(table.totals[0]), 1000), 2000.0 * table.n_groups**2 * packing.n_folds, most)
+    return by_size * min(max(packing.n_folds / 10, 1), 10)
 
 
-def _start_steps(problem: Problem) -> float:
+def _start_steps(packing: Packing) -> float:
     """The candidates that take as long as one greedy start."""
-    table = problem.table
-    weighed = len(table.values) * problem.n_folds if table.n_columns > 1 else 0
+    table = packing.table
+    weighed = len(table.values) * packing.n_folds if table.n_columns > 1 else 0
     return _CALL_STEPS + 10 * table.n_groups + weighed / 4
 
 
@@ -81,27 +82,27 @@ class Search:
     """One partition, as it is being improved. It never settles on a partition whose signature is `taboo`."""
 
     def __init__(
-        self, problem: Problem, quotas: Ints | None, seed: int, taboo: list[np.uint64], blur: int, effort: Effort
+        self, packing: Packing, quotas: Ints | None, seed: int, taboo: list[np.uint64], blur: int, effort: Effort
     ) -> None:
-        self.problem, self.quotas, self.seed, self.taboo = problem, quotas, seed, taboo
+        self.packing, self.quotas, self.seed, self.taboo = packing, quotas, seed, taboo
         self.effort = effort
-        effort.spend(_start_steps(problem) * (blur > 0))  # the first start is counted with the rows
-        self.order = heaviest_first(problem, seed, blur)
-        self.folds, self.loads = greedy(problem, self.order, quotas)
-        self.score = problem.score(self.loads)
+        effort.spend(_start_steps(packing) * (blur > 0))  # the first start is counted with the rows
+        self.order = heaviest_first(packing, seed, blur)
+        self.folds, self.loads = greedy(packing, self.order, quotas)
+        self.score = packing.score(self.loads)
         self._stages_run = 0
 
     @property
     def banned(self) -> bool:
-        return bool(self.taboo) and signature(self.folds, self.problem.n_folds) in self.taboo
+        return bool(self.taboo) and signature(self.folds, self.packing.n_folds) in self.taboo
 
     @property
     def finished(self) -> bool:
-        ideal = self.problem.ideal
+        ideal = self.packing.ideal
         return self.score.missing <= ideal.missing and reaches(self.score.energy, ideal.energy) and not self.banned
 
     def run(self) -> None:
-        candidates = budget(self.problem)
+        candidates = budget(self.packing)
         self._refine(_FIRST, candidates)
         n_fresh = _N_FRESH * (3 if len(self.order) <= 24 else 1)  # with few groups, one class can block every move
         for number in range(1, n_fresh + 1):
@@ -110,7 +111,7 @@ class Search:
             rival = self
             if len(self.order) <= _MANY_GROUPS:
                 rival = Search(
-                    self.problem,
+                    self.packing,
                     self.quotas,
                     self.seed + (number << 56),
                     self.taboo,
@@ -123,27 +124,34 @@ class Search:
         self._refine(_LAST, candidates)
 
     def _refine(self, stages: tuple[Stage, ...], candidates: float) -> None:
-        problem = self.problem
+        packing = self.packing
         for stage in stages:
             if self.finished:
                 return
             self._stages_run += 1
-            in_pairs = stage.in_pairs or problem.n_folds > _MOST_FOLDS
-            members = self._members(_POOL * (max(problem.n_folds // 2, 1) if in_pairs else 1))
-            allowance, state = candidates * stage.share, random_keys(1, self.seed, 3, self._stages_run)
-            left = kernels.refine(
-                problem.scaled_table, problem.shares,
-                self.loads, self.folds, members, self.quotas is None, *problem.ideal, allowance, in_pairs,
-                _PAIR_POOL if in_pairs else _POOL, min(_PAIR_EFFORT, allowance / 4) if in_pairs else allowance,
-                stage.rate, stage.cooling, np.array(self.taboo, np.uint64), state,
-            )  # fmt: skip
+            in_pairs = stage.in_pairs or packing.n_folds > _MOST_FOLDS
+            members = self._members(_POOL * (max(packing.n_folds // 2, 1) if in_pairs else 1))
+            allowance = candidates * stage.share
+            rounds = kernels.Rounds(
+                budget=allowance,
+                per_round=min(_PAIR_EFFORT, allowance / 4) if in_pairs else allowance,
+                in_pairs=in_pairs,
+                most_pooled=_PAIR_POOL if in_pairs else _POOL,
+                may_move=self.quotas is None,
+                rate=stage.rate,
+                cooling=stage.cooling,
+            )
+            ideal = packing.ideal.missing, packing.ideal.energy
+            taboo, state = np.array(self.taboo, np.uint64), random_words(1, self.seed, 3, self._stages_run)
+            table, shares = packing.scaled_table, packing.shares
+            left = kernels.refine(table, shares, self.loads, self.folds, members, ideal, rounds, taboo, state)
             self.effort.spend(allowance - left + _CALL_STEPS)
-            self.score = problem.score(self.loads)
+            self.score = packing.score(self.loads)
 
     def _members(self, most: int) -> Ints:
         """Every free group if there are few; else a draw that favours the heavy ones."""
         if len(self.order) <= most:
             return self.order
-        draws = random_keys(most, self.seed, 5, self._stages_run) / 2.0**64
+        draws = random_words(most, self.seed, 5, self._stages_run) / 2.0**64
         draws[::2] *= draws[::2] * draws[::2]
         return self.order[np.unique(np.minimum(draws * len(self.order), len(self.order) - 1).astype(np.int64))]

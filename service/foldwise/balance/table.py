@@ -38,8 +38,8 @@ class CountTable:
         if width == 1:
             return cls(np.arange(n_groups + 1), np.zeros(n_groups, np.int32), sizes, 1, 1)
         crowded = n_groups * width <= 4 * (n_groups + sum(len(entries[0]) for entries in classes))
-        keys, values = (_by_matrix if crowded else _by_sorting)(sizes, classes, drifts, width)
-        columns = (keys - keys // width * width).astype(np.int32)
+        indices, values = (_by_matrix if crowded else _by_sorting)(sizes, classes, drifts, width)
+        columns = (indices - indices // width * width).astype(np.int32)
         return cls(np.append(np.flatnonzero(columns == 0), len(columns)), columns, values, n_counts, width)
 
     @property
@@ -64,50 +64,50 @@ class CountTable:
 
     def loads(self, folds: Ints, n_folds: int) -> Floats:
         """The folds x columns sums. Groups in fold -1 are left out."""
-        cells = self.per_entry((folds.astype(np.int64) + 1) * self.n_columns)
-        cells += self.columns
-        sums = np.bincount(cells, self.values, (n_folds + 1) * self.n_columns).astype(np.float64)
+        places = self.per_entry((folds.astype(np.int64) + 1) * self.n_columns)
+        places += self.columns
+        sums = np.bincount(places, self.values, (n_folds + 1) * self.n_columns).astype(np.float64)
         return sums.reshape(-1, self.n_columns)[1:]
 
 
-def _cells(classes: Sequence[Entries], width: int) -> Iterator[tuple[Ints, Floats | None]]:
+def _places(classes: Sequence[Entries], width: int) -> Iterator[tuple[Ints, Floats | None]]:
     """Each entry's place in the flattened table, and its weight."""
     offset = 1
     for groups, codes, weights, n_classes in classes:
-        cells = np.multiply(groups, width, dtype=np.int64)
-        cells += codes
-        cells += offset
-        yield cells, weights
+        places = np.multiply(groups, width, dtype=np.int64)
+        places += codes
+        places += offset
+        yield places, weights
         offset += n_classes
 
 
 def _by_matrix(sizes: Floats, classes: Sequence[Entries], drifts: Sequence[Floats], width: int) -> tuple[Ints, Floats]:
     matrix = np.zeros(len(sizes) * width)
-    for cells, weights in _cells(classes, width):
-        np.add.at(matrix, cells, 1.0 if weights is None else weights)
+    for places, weights in _places(classes, width):
+        np.add.at(matrix, places, 1.0 if weights is None else weights)
     for column, amounts in zip([0, *range(width - len(drifts), width)], [sizes, *drifts], strict=True):
         matrix[column::width] = amounts
-    keys = np.flatnonzero(matrix != 0)
-    return keys, matrix.take(keys)
+    indices = np.flatnonzero(matrix != 0)
+    return indices, matrix.take(indices)
 
 
 def _by_sorting(sizes: Floats, classes: Sequence[Entries], drifts: Sequence[Floats], width: int) -> tuple[Ints, Floats]:
     heads = np.arange(len(sizes)) * width
-    parts = [(heads, sizes), *(sum_by_key(*entries, len(sizes) * width) for entries in _cells(classes, width))]
+    parts = [(heads, sizes), *(sum_by_index(*entries, len(sizes) * width) for entries in _places(classes, width))]
     parts += [(heads + column, drift) for column, drift in enumerate(drifts, width - len(drifts))]
-    keys, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-    order = np.argsort(keys, kind="stable")
-    return keys[order], values[order]
+    indices, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    order = np.argsort(indices, kind="stable")
+    return indices[order], values[order]
 
 
-def sum_by_key(keys: Ints, weights: Floats | None, bound: int) -> tuple[Ints, Floats]:
-    """The distinct keys in order, and the weight (positive) of each."""
-    if bound <= 2 * len(keys) + 4096:
-        sums = np.bincount(keys, weights, bound)
+def sum_by_index(indices: Ints, weights: Floats | None, bound: int) -> tuple[Ints, Floats]:
+    """The distinct indices in order, and the weight (positive) of each."""
+    if bound <= 2 * len(indices) + 4096:
+        sums = np.bincount(indices, weights, bound)
         distinct = np.flatnonzero(sums != 0)
         return distinct, sums[distinct].astype(np.float64)
     if weights is None:
-        distinct, counts = np.unique(keys, return_counts=True)
+        distinct, counts = np.unique(indices, return_counts=True)
         return distinct, counts.astype(np.float64)
-    distinct, inverse = np.unique(keys, return_inverse=True)
+    distinct, inverse = np.unique(indices, return_inverse=True)
     return distinct, np.bincount(inverse, weights).astype(np.float64)

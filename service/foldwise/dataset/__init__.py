@@ -1,1 +1,1 @@
-"""Columns in, a validated Dataset out: ids, labels, times and links."""
+"""The columns together: which rows must stay on one side, and the model that is split and checked."""

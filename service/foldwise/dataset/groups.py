@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Ints, combine, first_rows, renumber
-from foldwise.dataset.columns import brief, in_name_order
-from foldwise.dataset.ids import Ids
+from foldwise.values.columns import brief, in_name_order
+from foldwise.values.ids import Ids
 
 Edges = tuple[Ints, Ints]
 RowOrder = Callable[[Ints], Ints]  # puts rows in an order that follows from their values

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Mask, first_rows, renumber
-from foldwise.dataset.columns import mask_of
 from foldwise.dataset.groups import Edges, Grouping, components
+from foldwise.values.columns import mask_of
 
 NUMBER = r"^-?\d+(\.\d+)?$"
 _FIRST_ROWS = 1000  # enough to show, for most keys, that one does not lie within the other

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import combine
-from foldwise.dataset.columns import Column, in_name_order
 from foldwise.dataset.groups import Edges, Grouping, RowOrder
 from foldwise.dataset.id_space import Pool, cover, find_pools
-from foldwise.dataset.ids import Ids, read_ids
-from foldwise.errors import InvalidRequestError, some
+from foldwise.errors import InvalidRequestError
 from foldwise.options import Options
+from foldwise.values.columns import Column, in_name_order
+from foldwise.values.ids import Ids, read_ids
+from foldwise.wording import some
 
 
 @dataclass(frozen=True)

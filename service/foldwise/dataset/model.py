@@ -12,9 +12,9 @@ from foldwise.dataset.duplicates import Twins, duplicate_sets
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.id_space import Pool, cover
 from foldwise.dataset.keys import Arrangement
-from foldwise.dataset.labels import Label, Measures
-from foldwise.dataset.times import Timeline
 from foldwise.options import DatasetOptions
+from foldwise.values.labels import Label, Measures
+from foldwise.values.times import Timeline
 
 
 class Outer(NamedTuple):

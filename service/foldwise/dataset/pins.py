@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.arrays import Ints, Mask, combine
-from foldwise.dataset.columns import from_values
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import NUMBER
-from foldwise.dataset.ids import Ids
 from foldwise.dataset.model import Dataset
-from foldwise.errors import InvalidRequestError, nearest, quote
+from foldwise.errors import InvalidRequestError
+from foldwise.values.columns import from_values
+from foldwise.values.ids import Ids
+from foldwise.wording import nearest, quote
 
 _FORMS = 'Send {id: fold}, {key: {id: fold}}, or the `groups` of an earlier answer: {"ids": [...], "folds": [...]}.'
 _GUARDED = re.compile(r"'\s*[=+\-@＝＋－＠]")  # as our CSV answers write an id that a spreadsheet would run

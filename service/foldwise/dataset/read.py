@@ -5,22 +5,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import Ints, Numbers, summable
-from foldwise.dataset.columns import Column, from_values, in_name_order, is_list
+from foldwise.arrays import Ints, Numbers
 from foldwise.dataset.duplicates import duplicate_sets, find_twins
 from foldwise.dataset.groups import Edges
-from foldwise.dataset.ids import Ids
 from foldwise.dataset.keys import Arrangement, arrange, read_key
-from foldwise.dataset.labels import Measures, Rows, read_label
 from foldwise.dataset.model import Dataset
-from foldwise.dataset.numbers import read_matrix, read_row_numbers, read_weights
-from foldwise.dataset.read_times import read_timeline
 from foldwise.dataset.row_order import by_values
-from foldwise.dataset.totals import refuse_total_row
-from foldwise.errors import InvalidRequestError, TooLargeError, quote
+from foldwise.errors import InvalidRequestError, TooLargeError
+from foldwise.exact_sums import summable
 from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Duplicates, Options
 from foldwise.request import Request
+from foldwise.values.columns import Column, from_values, in_name_order, is_list
+from foldwise.values.ids import Ids
+from foldwise.values.labels import Measures
+from foldwise.values.numbers import read_matrix, read_row_numbers, read_weights
+from foldwise.values.read_labels import Rows, read_label
+from foldwise.values.read_times import read_timeline
+from foldwise.values.totals import refuse_total_row
+from foldwise.wording import quote
 
 _NEEDS = {"duplicates": "features", **dict.fromkeys(["time_format", "time_unit", "timezone", "end_times"], "times")}
 _MOST_KEYS = 100  # columns of groups, labels or scores

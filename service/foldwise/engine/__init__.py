@@ -1,14 +1,15 @@
-"""The three calls. HTTP, the Python API and the command line are thin shells over them."""
+"""The calls. HTTP, the Python API and the command line are thin shells over them."""
 
-from importlib import import_module
+from collections.abc import Callable
 
 from foldwise.answer import Answer, Shape
+from foldwise.engine import folds, scores, verify
 from foldwise.limits import Limits
 from foldwise.options import Call
 from foldwise.request import Request
 
-
-def run(call: Call, request: Request, limits: Limits, shape: Shape) -> Answer:
-    # Imported on use: only /folds needs the compiler, and only /scores needs the statistics.
-    answer: Answer = import_module(f"{__name__}.{call}").run(request, limits, shape)
-    return answer
+CALLS: dict[Call, Callable[[Request, Limits, Shape], Answer]] = {
+    "folds": folds.run,
+    "verify": verify.run,
+    "scores": scores.run,
+}

@@ -1,12 +1,11 @@
 """What a split will cost, worked out from its draft and refused before any of the work."""
 
 from foldwise.answer import Shape
-from foldwise.dataset.labels import Classes
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import check_classes
 from foldwise.limits import Limits
-from foldwise.plan import Combinations, fits_one_column
 from foldwise.strategies.draft import Draft
+from foldwise.values.labels import Classes
 
 _VISITS_PER_PARTITION = 20  # dealing a row takes about as long as this many passes over it
 _VISITS_PER_PIN = 100  # pins are matched anew with each training side
@@ -23,14 +22,14 @@ def check_cost(data: Dataset, draft: Draft, inner: Draft | None, n_inner_pins: i
     limits.check(
         "max_row_visits", visits, "rows x splits to work through", "Ask for fewer splits or repeats.", "n_splits"
     )
-    check_classes(data, max(one.n_splits * _cells_tested(one) for one in (draft, inner) if one), limits)
+    check_classes(data, max(one.n_splits * one.scheme.n_tested for one in (draft, inner) if one), limits)
     limits.reserve(2 * data.n_rows * (draft.n_repeats + draft.n_splits * _vectors_kept(inner)))
     return n_splits
 
 
 def check_listing(data: Dataset, draft: Draft, inner: Draft | None, shape: Shape, limits: Limits) -> None:
     """Refuse an answer that would hold too many row numbers, or too many table cells."""
-    one_column = fits_one_column(draft.scheme, draft.n_repeats, filtered=draft.filtered) and inner is None
+    one_column = draft.fits_one_column and inner is None
     if shape == "lists":
         size = _listed(data, draft) + (_trained(data, draft) * _listed(data, inner) // data.n_rows if inner else 0)
     elif shape == "table" and not one_column:
@@ -50,12 +49,12 @@ def _listed(data: Dataset, draft: Draft) -> int:
 
 def _trained(data: Dataset, draft: Draft) -> int:
     scheme = draft.scheme
-    tested = scheme.n_tested / scheme.n_cells if isinstance(scheme, Combinations) else 0
+    tested = scheme.n_tested / scheme.n_buckets if scheme.is_k_fold else 0
     return int(_listed(data, draft) * (1 - tested))
 
 
 def _visits(data: Dataset, draft: Draft) -> float:
-    tested = _cells_tested(draft)
+    tested = draft.scheme.n_tested
     passes = (_VISITS_PER_PARTITION + draft.n_weighed // 4) * draft.n_repeats + draft.n_splits * tested * draft.filtered
     return _row_equivalents(data) * passes + draft.n_splits * tested**2
 
@@ -67,10 +66,6 @@ def _row_equivalents(data: Dataset) -> float:
         n_values += len(label.entries.codes) if isinstance(label, Classes) else data.n_rows
     further = max(n_values - 2 * data.n_rows, 0)
     return data.n_rows + further / _VALUES_PER_VISIT
-
-
-def _cells_tested(draft: Draft) -> int:
-    return draft.scheme.n_tested if isinstance(draft.scheme, Combinations) else 1
 
 
 def _vectors_kept(inner: Draft | None) -> int:

@@ -3,28 +3,30 @@
 from typing import Any
 
 from foldwise import strategies
-from foldwise.answer import Answer, Shape, group_table
-from foldwise.arrays import random_keys
-from foldwise.audit.diagnostics import fingerprint
-from foldwise.audit.warnings import about_data, about_splits
+from foldwise.answer import Shape, SplitsMade
 from foldwise.balance.effort import Effort
 from foldwise.dataset.keys import suiting_both
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import read_dataset
+from foldwise.diagnostics.describe import describe
+from foldwise.diagnostics.fingerprint import fingerprint
+from foldwise.diagnostics.warnings import about_data, about_splits
 from foldwise.engine.cost import check_cost, check_listing
 from foldwise.engine.making import make_checked, time_check
 from foldwise.engine.nesting import about_inner, count_inner_pins, inner_design, nest
 from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
+from foldwise.listing import group_table
 from foldwise.options import DatasetOptions, Design, SplitOptions
-from foldwise.plan import fits_one_column
 from foldwise.request import Request
+from foldwise.schemas import FoldsAnswer
+from foldwise.shuffling import random_words
 from foldwise.strategies.draft import Draft
 
 ENGINE_VERSION = 2  # raised whenever some request would get other folds
 
 
-def run(request: Request, limits: Limits, shape: Shape) -> Answer:
+def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
     options = SplitOptions.parse(request.options)
     data = read_dataset(request, options, limits)
     data = data.read_as(suiting_both(data.arrangement, data.wider))
@@ -40,12 +42,12 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
     if options.output == "splits":
         check_listing(data, draft, inner, shape, limits)
     effort = Effort(limits, draft.n_dealt + (draft.n_splits * inner.n_dealt if inner else 0))
-    audit = make_checked(data, draft, options, random_keys(data.n_rows, 0), n_splits, effort)
-    plan, marks, diagnostics = audit.plan, audit.marks(), audit.describe()
+    audit = make_checked(data, draft, options, random_words(data.n_rows, 0), n_splits, effort)
+    plan, marks, diagnostics = audit.plan, audit.marks(), describe(audit)
     warnings = [*about_data(data), *plan.warnings, *about_splits(audit, draft.time_check)]
     if design:
         warnings += nest(audit, options, design, diagnostics["splits"], marks, effort)
-    body = {
+    body: FoldsAnswer = {
         "strategy": strategies.choose(data, options),
         "n_splits": len(plan),
         "n_rows": data.n_rows,
@@ -58,11 +60,11 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
         "warnings": warnings,
     }
     groups = group_table(data, plan) if options.output == "groups" else None
-    return Answer("folds", body, data, plan, options.output, groups)
+    return SplitsMade(body, lambda: data, plan, options.output, groups)
 
 
 def _check_output(options: SplitOptions, draft: Draft) -> None:
-    one_column = fits_one_column(draft.scheme, draft.n_repeats, filtered=draft.filtered) and not options.inner
+    one_column = draft.fits_one_column and not options.inner
     if options.output in ("folds", "groups") and not one_column:
         detail = (
             f'`"output": "{options.output}"` cannot describe these splits: with time splits, crossed keys, '

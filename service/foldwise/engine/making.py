@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Keys
-from foldwise.audit.diagnostics import Audit
-from foldwise.audit.leaks import Inspector, TimeRule
+from foldwise.arrays import Words
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
+from foldwise.diagnostics.audit import Audit
 from foldwise.errors import InvalidRequestError
+from foldwise.leaks.inspector import Inspector
+from foldwise.leaks.time_rule import TimeRule
 from foldwise.options import Design, TimeCheck
 from foldwise.strategies.draft import Draft, given_options
 
@@ -18,15 +19,15 @@ class OwnLeakError(RuntimeError):
     """The leak checker rejected splits that a strategy made. It is a bug, so callers see it as any other crash."""
 
 
-def make_checked(data: Dataset, draft: Draft, design: Design, keys: Keys, n_splits: int, effort: Effort) -> Audit:
-    audit = Audit(data, draft.make(effort), keys, n_splits)
+def make_checked(data: Dataset, draft: Draft, design: Design, row_marks: Words, n_splits: int, effort: Effort) -> Audit:
+    audit = Audit(data, draft.make(effort), row_marks, n_splits)
     for repeat, tally in enumerate(audit.tallies):
         for side, totals in tally.sides.items():
-            if len(empty := np.flatnonzero(totals["rows"] == 0)):
+            if len(empty := np.flatnonzero(totals.rows == 0)):
                 raise _empty_side(data, design, side, repeat * draft.scheme.n_splits + int(empty[0]))
     rule = TimeRule.of(TimeCheck(**time_check(design, draft)), data.timeline) if data.timeline else TimeRule("none")
-    if leak := Inspector(data).first_leak(audit.plan, rule):
-        raise OwnLeakError(f"Foldwise made splits with a {leak.kind}, and withheld them. Please report this bug.")
+    if leak := Inspector(data, rule).first_leak(audit.plan):
+        raise OwnLeakError(f"Foldwise made splits with a {leak.check.kind}, and withheld them. Please report this bug.")
     return audit
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from foldwise import strategies
-from foldwise.audit.diagnostics import Audit
-from foldwise.audit.warnings import about_splits
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset, Outer
 from foldwise.dataset.pins import count_pins, inner_pins, is_nested, match_pins, pin_refusal
+from foldwise.diagnostics.audit import Audit
+from foldwise.diagnostics.balance import balances, worst
+from foldwise.diagnostics.splits import describe_splits
+from foldwise.diagnostics.warnings import about_splits
 from foldwise.engine.making import make_checked
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, SplitOptions
+from foldwise.schemas import Notice, SplitDiagnostics
 from foldwise.strategies.pins import require_a_match
 
 _MOST_WARNINGS = 20
@@ -27,7 +29,7 @@ def inner_design(data: Dataset, options: SplitOptions) -> Design | None:
         require_a_match(match_pins(inner.pinned, data))
     inherited = {"seed"}
     if data.timeline:
-        inherited |= strategies.options_of(strategies.choose(data, inner)) & {"gap", "embargo", "shared_groups"}
+        inherited |= strategies.STRATEGIES[strategies.choose(data, inner)].OPTIONS & {"gap", "embargo", "shared_groups"}
     return inner.model_copy(update=options.model_dump(include=inherited - inner.model_fields_set))
 
 
@@ -52,12 +54,13 @@ def nest(
     outer: Audit,
     options: SplitOptions,
     design: Design,
-    described: list[dict[str, Any]],
+    described: list[SplitDiagnostics],
     marks: list[bytes],
     effort: Effort,
-) -> list[dict[str, Any]]:
+) -> list[Notice]:
     """Split each training side again, add that to the plan, its description and its marks; return the warnings."""
-    plans, warnings = [], []
+    plans = []
+    warnings: list[Notice] = []
     for number, parent in enumerate(outer.plan):
         rows = parent.rows("train")
         hashed = Outer(options.seed + (parent.repeat or 0), options.n_splits or 5)
@@ -65,12 +68,13 @@ def nest(
         pinned = _with_earlier_pins(data, options, design, number, len(outer.plan))
         with about_inner(number):
             draft = strategies.draft(data, pinned)
-            audit = make_checked(data, draft, pinned, outer.keys.take(rows), outer.n_listed_splits, effort)
+            audit = make_checked(data, draft, pinned, outer.row_marks.take(rows), outer.n_listed_splits, effort)
         plans.append(audit.plan.detached())
-        described[number] |= {"inner": audit.splits(), "inner_balance": audit.balance()}
+        described[number]["inner"] = describe_splits(audit)
+        described[number]["inner_balance"] = worst(balances(audit))
         marks[number] += b"".join(audit.marks())
         for found in (*audit.plan.warnings, *about_splits(audit, draft.time_check)):
-            warnings.append(found | {"message": f"Inside split {number}: {found['message']}", "outer_split": number})
+            warnings.append({**found, "message": f"Inside split {number}: {found['message']}", "outer_split": number})
         del warnings[_MOST_WARNINGS:]
     outer.plan.inner = list(plans)
     return warnings
@@ -81,7 +85,7 @@ def _with_earlier_pins(data: Dataset, options: SplitOptions, design: Design, num
     if not is_nested(options.pinned) or design.pinned is not None or design.balance == "hash":
         return design
     strategy = strategies.choose(data, design)
-    if "pinned" not in strategies.options_of(strategy) or (strategy == "holdout" and data.timeline):
+    if "pinned" not in strategies.STRATEGIES[strategy].OPTIONS or (strategy == "holdout" and data.timeline):
         return design
     if (pins := inner_pins(options.pinned, number, n_splits)) is None:
         detail = (

@@ -1,33 +1,38 @@
 """POST /scores: per-row scores in, honest intervals and comparisons out."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from math import comb
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
 
-from foldwise.answer import Answer, Shape
+from foldwise.answer import ModelsScored, Shape
 from foldwise.arrays import Floats, first_rows
-from foldwise.audit.bootstrap import MOST_RESAMPLED
-from foldwise.audit.scores import Model, compare, summarize
-from foldwise.audit.warnings import about_ids
-from foldwise.dataset.columns import Column, brief
-from foldwise.dataset.ids import read_ids
 from foldwise.dataset.keys import arrange, suiting_both
-from foldwise.dataset.numbers import read_floats
 from foldwise.dataset.read import column_of, columns_of, count_rows, read_keys
 from foldwise.dataset.row_order import by_values
-from foldwise.errors import InvalidRequestError, quote, warning
+from foldwise.diagnostics.warnings import about_ids
+from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
+from foldwise.notices import warning
 from foldwise.options import ScoreOptions
 from foldwise.request import Request
+from foldwise.schemas import ModelScores, Notice, ScoresAnswer
+from foldwise.values.columns import Column, brief
+from foldwise.values.ids import Ids, read_ids
+from foldwise.values.numbers import read_floats
+from foldwise.wording import quote
 
 _FEW_GROUPS = 10
 
 
-def run(request: Request, limits: Limits, shape: Shape) -> Answer:
+def run(request: Request, limits: Limits, shape: Shape) -> ModelsScored:
+    from foldwise.stats.bootstrap import MOST_RESAMPLED  # SciPy is slow to load, and other calls seldom need it
+    from foldwise.stats.models import Model, compare, summarize
+
     options = ScoreOptions.parse(request.options)
     for field, what in ("scores", "a score or loss per row"), ("groups", "the id of each row's group"):
         if field not in request.columns:
@@ -53,25 +58,46 @@ def run(request: Request, limits: Limits, shape: Shape) -> Answer:
     limits.check(
         "max_row_visits", visits, "steps of resampling", "Send fewer models, or lower `n_resamples`.", "scores"
     )
-    body: dict[str, Any] = {"n_rows": n_rows, "n_groups": groups.count, "confidence": options.confidence}
-    folds, n_folds = None, 0
-    if column := column_of(request, "folds"):
-        names = read_ids(column, normalize=True)
-        limits.check("max_splits", names.count * len(models), "folds x models", "Check the `folds` column.", "folds")
-        folds, n_folds = names.codes, names.count
-        body["fold_names"] = brief(names.values(first_rows(folds, n_folds + 1)[:n_folds]))
-    body["models"] = {name: summarize(model, folds, n_folds, options) for name, model in models.items()}
-    body["comparisons"] = [
-        {"models": [first, second], **compare(models[first], models[second], options)}
-        for first, second in combinations(models, 2)
-    ]
-    body["warnings"] = list(about_ids(arrangement.keys))
-    name, summary = min(body["models"].items(), key=lambda model: model[1]["n_groups"])
-    if (count := summary["n_groups"]) < _FEW_GROUPS:
+    folds = _read_folds(request, len(models), limits)
+    summaries = {name: summarize(model, folds, options) for name, model in models.items()}
+    body: ScoresAnswer = {
+        "n_rows": n_rows,
+        "n_groups": groups.count,
+        "confidence": options.confidence,
+        **_fold_names(folds),
+        "models": summaries,
+        "comparisons": [compare({name: models[name] for name in pair}, options) for pair in combinations(models, 2)],
+        "warnings": [*about_ids(arrangement.keys), *_about_few_groups(summaries)],
+    }
+    return ModelsScored(body)
+
+
+def _read_folds(request: Request, n_models: int, limits: Limits) -> Ids | None:
+    column = column_of(request, "folds")
+    if column is None:
+        return None
+    folds = read_ids(column, normalize=True)
+    limits.check("max_splits", folds.count * n_models, "folds x models", "Check the `folds` column.", "folds")
+    return folds
+
+
+class _FoldNames(TypedDict, total=False):
+    fold_names: list[Any]
+
+
+def _fold_names(folds: Ids | None) -> _FoldNames:
+    if folds is None:
+        return {}
+    rows = first_rows(folds.codes, folds.count + 1)[: folds.count]
+    return {"fold_names": brief(folds.values(rows))}
+
+
+def _about_few_groups(summaries: dict[str, ModelScores]) -> Iterator[Notice]:
+    name = min(summaries, key=lambda name: summaries[name]["n_groups"])
+    if (count := summaries[name]["n_groups"]) < _FEW_GROUPS:
         effect = "so there is no interval" if count == 1 else "so its interval is rough"
         message = f"{quote(name)} has scores for only {count} group(s), {effect}. Only more groups can help."
-        body["warnings"].append(warning("few_groups", message, n_groups=count))
-    return Answer("scores", body)
+        yield warning("few_groups", message, n_groups=count)
 
 
 def _read_scores(column: Column, options: ScoreOptions) -> Floats:

@@ -1,6 +1,6 @@
 """Bytes to a Request, and an Answer to bytes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from foldwise import media
@@ -8,21 +8,29 @@ from foldwise.answer import Answer, Shape
 from foldwise.errors import InvalidRequestError
 from foldwise.formats import arrow, csv, json
 from foldwise.formats.body import decompress, to_utf8
-from foldwise.formats.selection import Selection
-from foldwise.formats.tables import answer_table
+from foldwise.formats.codec import Codec, Pieces, Source
+from foldwise.formats.selection import Selection as Selection
+from foldwise.formats.tables import answer_table as answer_table
 from foldwise.limits import Limits
 from foldwise.options import Call
 from foldwise.request import Request
+
+CODECS: dict[str, Codec] = {
+    media.JSON: json.CODEC,
+    media.CSV: csv.CODEC,
+    media.PARQUET: arrow.codec(media.PARQUET),
+    media.ARROW: arrow.codec(media.ARROW),
+    media.ARROW_FILE: arrow.codec(media.ARROW_FILE),
+}
+assert CODECS.keys() == media.KINDS.keys()
 
 
 def read(call: Call, body: bytes, form: media.Format, options: Mapping[str, Any], limits: Limits) -> Request:
     """`options` come from outside the body. With a table, their column fields name its columns."""
     body = decompress(body, form.compression, limits)
-    if form.media_type == media.JSON:
-        return json.read(call, to_utf8(body, form.charset), options, limits)
-    if form.media_type == media.CSV:
-        return csv.read(to_utf8(body, form.charset), Selection.of(call, options), limits)
-    return arrow.read(call, body, form.media_type, options, limits)
+    if not media.KINDS[form.media_type].is_binary:
+        body = to_utf8(body, form.charset)
+    return CODECS[form.media_type].read(Source(call, body, options, limits))
 
 
 def check_row_numbers(call: Call, request: Request, media_type: str) -> None:
@@ -41,16 +49,12 @@ def check_row_numbers(call: Call, request: Request, media_type: str) -> None:
 
 
 def shape_of(media_type: str) -> Shape:
-    return "lists" if media_type == media.JSON else "table" if media_type in media.TABLES else "summary"
+    return "summary" if media_type == media.HTML else CODECS[media_type].shape
 
 
-def write(answer: Answer, media_type: str) -> Iterator[bytes | memoryview]:
-    """The answer in pieces, each made only when it is asked for."""
-    if media_type == media.JSON:
-        return json.write(answer)
+def write(answer: Answer, media_type: str) -> Pieces:
     if media_type == media.HTML:
         from foldwise.formats.report import render  # the templates are seldom needed
 
         return iter([render(answer).encode()])
-    table = answer_table(answer)
-    return csv.write(table) if media_type == media.CSV else arrow.write(table, media_type, answer.body)
+    return CODECS[media_type].write(answer)

@@ -2,29 +2,37 @@
 
 import io
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldwise import media
-from foldwise.dataset.periods import period_starts
-from foldwise.errors import FoldwiseError, InvalidRequestError, UnreadableError, quote, shorten
+from foldwise.errors import FoldwiseError, InvalidRequestError, UnreadableError
+from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.json import dump
 from foldwise.formats.query import merge, parse_json
 from foldwise.formats.selection import ID_FIELDS, Places, Selection, collect, positions
-from foldwise.formats.tables import batches_of
+from foldwise.formats.tables import answer_table, batches_of
 from foldwise.formats.wide_integers import hide_wide_integers
 from foldwise.limits import Limits
-from foldwise.options import TIME_FIELDS, Call
+from foldwise.options import TIME_FIELDS
 from foldwise.request import Request
+from foldwise.values.periods import period_starts
+from foldwise.wording import quote, shorten
 
 # Keys of the schema's metadata: options too long for a URL, and the answer's fields other than its rows.
 OPTIONS_KEY, ANSWER_KEY = b"foldwise.options", b"foldwise.answer"
 
 
-def read(call: Call, body: bytes, media_type: str, options: Mapping[str, Any], limits: Limits) -> Request:
+def codec(media_type: str) -> Codec:
+    return Codec(partial(read, media_type), lambda answer: write(answer_table(answer), media_type, answer.body))
+
+
+def read(media_type: str, given: Source) -> Request:
+    call, body, options, limits = given
     try:
         source, schema, hidden = _schema(body, media_type)
         selection = Selection.of(call, merge(parse_json((schema.metadata or {}).get(OPTIONS_KEY, b"{}")), options))
@@ -124,7 +132,7 @@ class _Outbox(io.RawIOBase):
         return pieces
 
 
-def write(table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY) -> Iterator[bytes | memoryview]:
+def write(table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY) -> Pieces:
     """The table, with `fields` as JSON in its metadata."""
     table = table.replace_schema_metadata({key: dump(fields)})
     outbox = _Outbox()

@@ -4,8 +4,9 @@ import codecs
 
 import pyarrow as pa
 
-from foldwise.errors import UnreadableError, UnsupportedFormatError, quote
+from foldwise.errors import UnreadableError, UnsupportedFormatError
 from foldwise.limits import MIB, Limits
+from foldwise.wording import quote
 
 
 def decompress(body: bytes, compression: str | None, limits: Limits) -> bytes:

@@ -2,27 +2,28 @@
 
 import csv
 import io
-from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from foldwise.dataset.columns import Column, as_text, is_number
-from foldwise.dataset.numbers import refuse_thousands_points
-from foldwise.dataset.texts import holds_any, is_tidy
+from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.csv_header import MISSING, Header, find_header
 from foldwise.formats.csv_rows import Rows
 from foldwise.formats.selection import ID_FIELDS, Selection, positions
-from foldwise.formats.tables import batches_of
-from foldwise.limits import Limits
+from foldwise.formats.tables import answer_table, batches_of
 from foldwise.options import SPANS, Options
 from foldwise.request import Request
+from foldwise.values.columns import Column, as_text, is_number
+from foldwise.values.numbers import refuse_thousands_points
+from foldwise.values.texts import holds_any, is_tidy
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
-def read(data: bytes, selection: Selection, limits: Limits) -> Request:
+def read(source: Source) -> Request:
+    call, data, options, limits = source
+    selection = Selection.of(call, options)
     has_header = Options.parse({"header": selection.options.get("header")}).header
     header = find_header(data, selection.names, has_header)
     places = selection.find(header.names)
@@ -68,7 +69,7 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     return values if encoded is None else pa.DictionaryArray.from_arrays(encoded.indices, values, safe=False)
 
 
-def write(table: pa.Table) -> Iterator[bytes | memoryview]:
+def write(table: pa.Table) -> Pieces:
     """Only a caller's own text is quoted; where it could start a formula, an apostrophe goes before it."""
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(_inert(pa.array(table.column_names)).to_pylist())
@@ -93,3 +94,6 @@ def write(table: pa.Table) -> Iterator[bytes | memoryview]:
 def _inert(texts: pa.Array) -> pa.Array:
     number = pc.match_substring_regex(texts, r"^-\d+(\.\d+)?$")
     return pc.if_else(number, texts, pc.replace_substring_regex(texts, _FORMULA, r"'\1"))
+
+
+CODEC = Codec(read, lambda answer: write(answer_table(answer)))

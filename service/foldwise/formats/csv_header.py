@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from foldwise.errors import InvalidRequestError, UnreadableError, quote
+from foldwise.errors import InvalidRequestError, UnreadableError
 from foldwise.names import loosely
+from foldwise.wording import quote
 
 _SEPARATORS = ",;\t|"
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d{1,2}|\d{4,})")

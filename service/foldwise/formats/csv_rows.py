@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from foldwise.arrays import Mask
-from foldwise.dataset.columns import mask_of
-from foldwise.errors import UnreadableError, quote
+from foldwise.errors import UnreadableError
 from foldwise.formats.csv_header import Header
 from foldwise.formats.selection import collect
 from foldwise.limits import MIB, Limits
+from foldwise.values.columns import mask_of
+from foldwise.wording import quote
 
 _END = "end of the rows"
 
@@ -30,7 +31,8 @@ class Rows:
         text = data[header.start :].strip(b"\r\n") if header.width == 1 else memoryview(data)[header.start :]
         # Arrow lets a quote that never closes swallow the rest of the file. A last row of our own shows if it did.
         self._last = header.separator.join([_END] * header.width).encode() + b"\n"
-        self.source = b"".join([text, b"\n" * (len(text) > 0 and text[-1] != ord("\n")), self._last])
+        ends_a_line = not len(text) or text[-1] == ord("\n")
+        self.source = b"".join([text, b"" if ends_a_line else b"\n", self._last])
 
     def read(self, chosen: list[int], limits: Limits) -> list[pa.Array]:
         """These columns as text, without the blank rows."""

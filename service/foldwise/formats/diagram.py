@@ -7,7 +7,8 @@ import numpy as np
 
 from foldwise.arrays import Ints
 from foldwise.dataset.model import Dataset
-from foldwise.plan import ROLES, TEST, Plan, Roles, has_role
+from foldwise.plan import Plan
+from foldwise.roles import ROLES, TEST, Roles, has_role
 
 _MOST_BINS = 160
 _STEPS = 10  # of a band's height
@@ -60,7 +61,7 @@ def _by_group(data: Dataset, plan: Plan, shown: list[Roles]) -> tuple[Ints, int]
     """Each row's bin, once the groups are lined up. No bin spans two blocks, so that their edges are sharp."""
     groups, layout = data.units, plan.layouts[0]
     if layout.tiles:
-        block = layout.cells[groups.first_rows].astype(np.int64)
+        block = layout.buckets[groups.first_rows].astype(np.int64)
     else:
         block = np.full(groups.count, len(shown))
         for number, roles in reversed(list(enumerate(shown))):

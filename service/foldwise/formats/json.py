@@ -1,7 +1,7 @@
 """JSON in and out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -10,22 +10,24 @@ import orjson
 import pyarrow as pa
 from pydantic_core import to_json
 
-from foldwise.answer import Answer, fold_column, group_lists
+from foldwise.answer import Answer, SplitsMade
 from foldwise.arrays import Numbers
-from foldwise.dataset.columns import from_values, to_values
-from foldwise.errors import InvalidRequestError, UnreadableError, quote, shorten
+from foldwise.errors import InvalidRequestError, UnreadableError
+from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
 from foldwise.formats.query import merge, parse_json, repeated_key
 from foldwise.limits import Limits
-from foldwise.options import MODELS, Call
-from foldwise.plan import ROLES, Split, has_role
+from foldwise.listing import fold_column, group_lists
+from foldwise.options import MODELS
+from foldwise.plan import Split
 from foldwise.request import Request
+from foldwise.roles import ROLES, has_role
+from foldwise.values.columns import from_values, to_values
+from foldwise.wording import quote, shorten
 
 _LONG = 20_000  # bytes, from which an array is worth reading without Python objects
 _BATCH = 1 << 16  # rows written at a time
 _BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 16
-
-_Pieces = Iterator[bytes | memoryview]
 
 
 class _Name:
@@ -47,7 +49,8 @@ def _members(named: dict[_Name, msgspec.Raw]) -> dict[str, Any]:
     return members
 
 
-def read(call: Call, body: bytes, outside: Mapping[str, Any], limits: Limits) -> Request:
+def read(source: Source) -> Request:
+    call, body, outside, limits = source
     fields = _read_fields(body, limits)
     request = Request()
     for name, value in fields.items():
@@ -58,7 +61,8 @@ def read(call: Call, body: bytes, outside: Mapping[str, Any], limits: Limits) ->
             request.options[name] = _read_splits(value, limits)
         else:
             request.options[name] = _long_array(value, limits) if name == "links" else _parsed(value, limits)
-    for name in outside.keys() & set(MODELS[call].columns):
+    if misplaced := outside.keys() & set(MODELS[call].columns):
+        name = min(misplaced)
         detail = f"`{name}` names a table's column, but the input was read as JSON. Send a table, with its type."
         raise InvalidRequestError("invalid_option", name, detail)
     request.options = merge(request.options, outside)
@@ -152,12 +156,11 @@ def dump(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null", fallback=to_values)
 
 
-def write(answer: Answer) -> _Pieces:
-    if answer.call != "folds":
+def write(answer: Answer) -> Pieces:
+    if not isinstance(answer, SplitsMade):
         yield dump(answer.body)
         return
-    assert answer.plan is not None
-    tail = {name: answer.body[name] for name in ("diagnostics", "warnings")}
+    tail = {"diagnostics": answer.body["diagnostics"], "warnings": answer.body["warnings"]}
     ending = b"," + dump(tail)[1:]  # made first: once bytes are sent, a lack of memory can no longer be answered
     yield dump({name: value for name, value in answer.body.items() if name not in tail})[:-1]
     if answer.output == "splits":
@@ -172,7 +175,7 @@ def write(answer: Answer) -> _Pieces:
     yield ending
 
 
-def _write_splits(splits: Iterable[Split]) -> _Pieces:
+def _write_splits(splits: Iterable[Split]) -> Pieces:
     for number, split in enumerate(splits):
         opening = b",{" if number else b"[{"
         for side in split.sides:
@@ -206,10 +209,13 @@ def _batches(column: pa.Array) -> Iterator[Any]:
             yield batch.to_numpy()
 
 
-def _write_array(batches: Iterable[Any]) -> _Pieces:
+def _write_array(batches: Iterable[Any]) -> Pieces:
     separator = b"["
     for batch in filter(len, batches):
         yield separator
         yield memoryview(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
         separator = b","
     yield b"]"
+
+
+CODEC = Codec(read, write, "lists")

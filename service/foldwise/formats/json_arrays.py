@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pydantic_core import from_json
 
 from foldwise.arrays import Ints
-from foldwise.dataset.columns import from_values
+from foldwise.values.columns import from_values
 
 _SPACE = " \t\r\n"
 _BLOCK = 1 << 20  # bytes read at a time, which keeps the work in cache and its memory small

@@ -5,8 +5,9 @@ from typing import Any
 
 import jiter
 
-from foldwise.errors import InvalidRequestError, quote, shorten
+from foldwise.errors import InvalidRequestError
 from foldwise.options import JSON_OPTIONS, MODELS, Call
+from foldwise.wording import quote, shorten
 
 
 def read_options(call: Call, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

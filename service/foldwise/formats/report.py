@@ -6,13 +6,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from foldwise.answer import Answer
-from foldwise.audit.diagnostics import class_names
-from foldwise.dataset.labels import Classes
+from foldwise.answer import Answer, ModelsScored, violations_of
 from foldwise.dataset.model import Dataset
-from foldwise.errors import shorten
 from foldwise.formats import summary
 from foldwise.formats.diagram import diagram
+from foldwise.schemas import ScoresAnswer, SplitDiagnostics, Violation
+from foldwise.values.labels import Classes, class_names
+from foldwise.wording import shorten
 
 _MOST_SPLITS = 24
 _MOST_CLASSES = 8
@@ -28,46 +28,48 @@ def _template() -> jinja2.Template:
 
 
 def render(answer: Answer) -> str:
-    body = answer.body
-    page = {"body": body, "headline": summary.headline(body), "facts": summary.facts(body), "most_notes": _MOST_NOTES}
-    if answer.plan is None:
-        return _template().render(page, tables=summary.score_tables(body), intervals=_intervals(body))
-    data, numbers = answer.dataset(), _shown(body)
-    splits = [body["diagnostics"]["splits"][number] for number in numbers]
+    page = {
+        "body": answer.body,
+        "headline": summary.headline(answer),
+        "facts": summary.facts(answer),
+        "most_notes": _MOST_NOTES,
+    }
+    if isinstance(answer, ModelsScored):
+        return _template().render(page, tables=summary.score_tables(answer.body), intervals=_intervals(answer.body))
+    data, diagnostics = answer.dataset(), answer.body["diagnostics"]
+    numbers = _shown(answer.body["n_splits"], violations_of(answer))
+    splits = [diagnostics["splits"][number] for number in numbers]
     largest = max(max(split["n_test"] for split in splits), 1)
     return _template().render(
         page,
         n_shown=len(numbers),
         diagram=diagram(data, answer.plan, numbers),
-        sizes=summary.split_table(body, numbers),
+        sizes=summary.split_table(diagnostics, numbers),
         bars=[split["n_test"] / largest for split in splits],
         labels=_class_shares(data, numbers, splits),
     )
 
 
-def _shown(body: dict[str, Any]) -> list[int]:
+def _shown(n_splits: int, violations: list[Violation]) -> list[int]:
     """Every split if there are few; else the first that leak, and an even sample."""
-    n_splits = body["n_splits"]
     if n_splits <= _MOST_SPLITS:
         return list(range(n_splits))
-    leaking = sorted({violation["split"] for violation in body.get("violations", ())})[: _MOST_SPLITS // 2]
+    leaking = sorted({violation["split"] for violation in violations})[: _MOST_SPLITS // 2]
     room = _MOST_SPLITS - len(leaking)
     return sorted({*leaking, *(step * (n_splits - 1) // (room - 1) for step in range(room))})
 
 
-def _class_shares(data: Dataset, numbers: list[int], splits: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _class_shares(data: Dataset, numbers: list[int], splits: list[SplitDiagnostics]) -> list[dict[str, Any]]:
     """For each label of classes: the commonest classes' shares of each test side, and of all rows."""
     tables = []
     for label in [label for label in data.labels if isinstance(label, Classes)][:_MOST_LABELS]:
         entries, weights = label.entries, data.weights
-        totals = np.bincount(
-            entries.codes, weights if weights is None or entries.rows is None else weights[entries.rows]
-        )
+        is_per_row = weights is None or entries.rows is None
+        totals = np.bincount(entries.codes, weights if is_per_row else np.asarray(weights)[entries.rows])
         common = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
-        counts = [
-            split["test_labels"] if len(data.labels) == 1 else split["test_labels"][shorten(label.name)]
-            for split in splits
-        ]
+        counts: list[Any] = [split["test_labels"] for split in splits]
+        if len(data.labels) > 1:
+            counts = [by_label[shorten(label.name)] for by_label in counts]
         shares = totals[common] / (data.n_rows if weights is None else weights.sum())
         targets = {
             name: share for name, share in zip(class_names(label, common), shares, strict=True) if name in counts[0]
@@ -80,7 +82,7 @@ def _class_shares(data: Dataset, numbers: list[int], splits: list[dict[str, Any]
     return tables
 
 
-def _intervals(body: dict[str, Any]) -> list[dict[str, Any]]:
+def _intervals(body: ScoresAnswer) -> list[dict[str, Any]]:
     """Each model's mean and intervals, as shares of one axis."""
     marks = {
         name: {"mean": [model["mean"]], "ci": model["ci"] or [], "naive_ci": model["naive_ci"] or []}

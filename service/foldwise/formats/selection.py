@@ -6,12 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldwise.dataset.columns import single
-from foldwise.errors import InvalidRequestError, nearest, quote, some
+from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.names import find_split_columns, loosely
 from foldwise.options import MODELS, Call
 from foldwise.request import Request
+from foldwise.values.columns import single
+from foldwise.wording import nearest, quote, some
 
 ID_FIELDS = ("groups", "labels", "folds", "splits")  # those whose values repeat
 

@@ -6,28 +6,32 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.answer import Answer, split_columns
-from foldwise.dataset.columns import MIXED, as_text
+from foldwise.answer import Answer, ModelsScored, SplitsChecked
+from foldwise.listing import split_columns
+from foldwise.schemas import ScoresAnswer
+from foldwise.values.columns import MIXED, as_text
 
 
 def answer_table(answer: Answer) -> pa.Table:
-    body = answer.body
+    if isinstance(answer, ModelsScored):
+        return _of_scores(answer.body)
+    if isinstance(answer, SplitsChecked) or answer.output == "diagnostics":
+        splits = answer.body["diagnostics"]["splits"]
+        return _of_records([{"split": number, **split} for number, split in enumerate(splits)])
     if answer.groups:
         ids, folds = answer.groups
         names = ["group"] if len(ids) == 1 else list(ids)
         columns = [as_text(column) if column.type == MIXED else column for column in ids.values()]
         return pa.table([*columns, folds], [*names, "fold"])
-    if answer.call == "scores":
-        rows = [{"model": name, **summary} for name, summary in body["models"].items()]
-        for pair in body["comparisons"]:
-            rows.append(
-                {"model": pair["models"][0], "minus": pair["models"][1], "mean": pair["mean_difference"], **pair}
-            )
-        return _of_records(rows)
-    if answer.output == "diagnostics":
-        return _of_records([{"split": number, **split} for number, split in enumerate(body["diagnostics"]["splits"])])
-    assert answer.plan is not None
-    return pa.table({"row": np.arange(body["n_rows"]), **split_columns(answer.plan)})
+    return pa.table({"row": np.arange(answer.body["n_rows"]), **split_columns(answer.plan)})
+
+
+def _of_scores(body: ScoresAnswer) -> pa.Table:
+    rows: list[dict[str, Any]] = [{"model": name, **summary} for name, summary in body["models"].items()]
+    for pair in body["comparisons"]:
+        first, second = pair["models"]
+        rows.append({"model": first, "minus": second, "mean": pair["mean_difference"], **pair})
+    return _of_records(rows)
 
 
 def _of_records(records: list[dict[str, Any]]) -> pa.Table:

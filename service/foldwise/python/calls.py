@@ -4,9 +4,10 @@ import warnings
 from typing import Any
 
 from foldwise import engine
-from foldwise.answer import Answer
-from foldwise.errors import FoldwiseWarning, likely_mistakes
+from foldwise.answer import Answer, raise_if_leaking
+from foldwise.errors import FoldwiseWarning
 from foldwise.limits import IN_PROCESS
+from foldwise.notices import likely_mistakes
 from foldwise.options import Call
 from foldwise.python.inputs import to_request
 from foldwise.python.results import Folds, Scores, Verdict
@@ -14,7 +15,7 @@ from foldwise.python.same_rows import index_of, snapshot
 from foldwise.request import Request
 
 
-class Splitter:
+class Calls:
     """Runs each call in this process, so that no id leaves the machine.
 
     A column argument is an array (a list, NumPy, pandas, polars or Arrow), the name of a column of `data`, a list of
@@ -22,7 +23,7 @@ class Splitter:
     """
 
     def answer(self, call: Call, request: Request) -> Answer:
-        return engine.run(call, request, IN_PROCESS, "summary")
+        return engine.CALLS[call](request, IN_PROCESS, "summary")
 
     def split(
         self,
@@ -56,7 +57,7 @@ class Splitter:
         """Check a `folds` column, or `splits`: (train, test) pairs or a `Folds`. Raises `LeakageError` on a leak."""
         columns = {"groups": groups, "times": times, "folds": folds, "splits": splits}
         answer = self.answer("verify", to_request("verify", data, columns | options))
-        answer.raise_if_leaking()
+        raise_if_leaking(answer)
         _warn(answer)
         return Verdict(answer)
 
@@ -75,5 +76,5 @@ def _warn(answer: Answer) -> None:
         warnings.warn(f"{code}: {message}", FoldwiseWarning, stacklevel=3)
 
 
-_in_process = Splitter()
+_in_process = Calls()
 split, verify, scores = _in_process.split, _in_process.verify, _in_process.scores

@@ -1,5 +1,6 @@
 """The same calls, answered by a running service."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,27 +11,29 @@ import httpx
 import pyarrow as pa
 
 from foldwise import media
-from foldwise.answer import Answer, group_table
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
 from foldwise.arrays import narrow
-from foldwise.audit.given import read_plan
 from foldwise.dataset.keys import suiting_both
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import count_rows, read_dataset
-from foldwise.errors import InvalidRequestError, UnavailableError, quote
+from foldwise.errors import InvalidRequestError, UnavailableError
 from foldwise.formats import arrow
+from foldwise.given import read_plan
 from foldwise.limits import IN_PROCESS
+from foldwise.listing import group_table
 from foldwise.options import MODELS, Call, DatasetOptions, SplitOptions, VerifyOptions
 from foldwise.plan import Layout, Plan
-from foldwise.python.calls import Splitter
+from foldwise.python.calls import Calls
 from foldwise.python.replies import Body, read_body, read_rows, wait_for
 from foldwise.request import Request
+from foldwise.wording import quote
 
 _LONGEST_WAIT = 60.0  # seconds; a service that asks for more is not waited for
 _LONGEST_CONNECT = 5.0
 _PASSING = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
 
 
-class Client(Splitter):
+class Client(Calls):
     """Sends only the named columns, as Arrow.
 
     When the service is full or out of reach, a call is tried up to `retries` more times, waiting as `Retry-After`
@@ -58,6 +61,9 @@ class Client(Splitter):
         headers = httpx.Headers(http.pop("headers", None))
         if token:
             headers["Authorization"] = f"Bearer {token}"
+        if httpx.URL(url).scheme == "http" and not http.get("follow_redirects"):
+            # Loading the trusted certificates takes longer than a small call. This context trusts none.
+            http.setdefault("verify", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         self.retries = retries
         self._connect = partial(httpx.Client, base_url=url, timeout=timeout, headers=headers, **http)
         self._http = self._connect()
@@ -80,18 +86,18 @@ class Client(Splitter):
         body = read_body(call, self._post(self._http, call, content, media.JSON))
         if isinstance(options, VerifyOptions):
             plan = read_plan(request, options, body["n_rows"], IN_PROCESS)
-            return Answer(call, body, partial(read_dataset, request, options, IN_PROCESS), plan)
-        return Answer(call, body)
+            return SplitsChecked(body, partial(read_dataset, request, options, IN_PROCESS), plan)
+        return ModelsScored(body)
 
     def _folds(self, content: bytes, data: Callable[[], Dataset], output: str) -> Answer:
         """Whatever the `output`, the result can do all that an in-process one can."""
         if output == "diagnostics":
             body = read_body("folds", self._post(self._http, "folds", content, media.JSON, output=output))
             later = _LaterPlan(body["n_splits"], partial(self._fetch_plan, content, body["fingerprint"]))
-            return Answer("folds", body, data, later, output)
+            return SplitsMade(body, data, later, output)
         with _in_terms_of(output):
             body, plan = self._rows(self._http, content, "folds" if output == "groups" else output)
-        return Answer("folds", body, data, plan, output, group_table(data(), plan) if output == "groups" else None)
+        return SplitsMade(body, data, plan, output, group_table(data(), plan) if output == "groups" else None)
 
     def _rows(self, http: httpx.Client, content: bytes, output: str) -> tuple[Body, Plan]:
         return read_rows(self._post(http, "folds", content, media.ARROW, output=output))

@@ -12,12 +12,14 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import EXACT_BELOW, Floats, unit_for
-from foldwise.dataset.columns import Column
-from foldwise.dataset.numbers import read_weights
-from foldwise.dataset.totals import is_total
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.arrays import Floats
+from foldwise.errors import InvalidRequestError
+from foldwise.exact_sums import EXACT_BELOW, unit_for
 from foldwise.python.engines.base import Engine, Lookup, Tally, Totals
+from foldwise.values.columns import Column
+from foldwise.values.numbers import read_weights
+from foldwise.values.totals import is_total
+from foldwise.wording import quote
 
 _HEAVIEST = 1e100  # that `read_weights` takes
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
-from foldwise.errors import FoldwiseWarning, InvalidRequestError, quote
+from foldwise.errors import FoldwiseWarning, InvalidRequestError
 from foldwise.formats.selection import locate
 from foldwise.options import SplitOptions
-from foldwise.python.calls import Splitter
+from foldwise.python.calls import Calls
 from foldwise.python.counts import Columns, count
 from foldwise.python.engines import engine_for
 from foldwise.python.engines.base import Engine, Lookup
@@ -18,6 +18,7 @@ from foldwise.python.engines.memory import MemoryEngine
 from foldwise.python.inputs import to_request
 from foldwise.python.moments import count_moments
 from foldwise.python.results import Folds
+from foldwise.wording import quote
 
 Frame = TypeVar("Frame")
 
@@ -39,7 +40,7 @@ def assign_folds(
     labels: str | Sequence[str] = (),
     weights: str | None = None,
     column: str = "fold",
-    client: Splitter | None = None,
+    client: Calls | None = None,
     **options: Any,
 ) -> Frame:
     """`frame` (PySpark, DuckDB, Dask, polars, pandas or Arrow) with each row's fold in a new column.
@@ -56,7 +57,7 @@ def assign_folds(
         if isinstance(engine, MemoryEngine) and client is None:
             result, folded = _split_rows(engine, columns, column, options)
         else:
-            result, folded = _split_counts(engine, columns, column, options, client or Splitter())
+            result, folded = _split_counts(engine, columns, column, options, client or Calls())
     except InvalidRequestError as error:
         if error.code not in _OWN_DETAILS:
             raise
@@ -74,13 +75,13 @@ def _split_rows(engine: MemoryEngine, columns: Columns, column: str, options: di
     if columns.weights is not None:
         weights = {engine.header[columns.weights]: engine.array(columns.weights)}
     arguments = {"groups": groups, "labels": labels or None, "weights": weights} | options
-    result = Folds(Splitter().answer("folds", to_request("folds", None, arguments)))
+    result = Folds(Calls().answer("folds", to_request("folds", None, arguments)))
     assert result.folds is not None
     return result, engine.with_column(result.folds, column)
 
 
 def _split_counts(
-    engine: Engine, columns: Columns, column: str, options: dict[str, Any], splitter: Splitter
+    engine: Engine, columns: Columns, column: str, options: dict[str, Any], splitter: Calls
 ) -> tuple[Folds, Any]:
     _require_plain(engine, columns)
     decimal = SplitOptions.parse(to_request("folds", None, options).options).decimal  # before any costly counting
@@ -88,7 +89,7 @@ def _split_counts(
         counts = count(engine, columns, decimal)
         counts, moments = count_moments(engine, counts, to_request("folds", None, counts.arguments() | options))
         request = replace(to_request("folds", None, counts.arguments() | options), moments=moments)
-        result = Folds((Splitter() if moments else splitter).answer("folds", request))  # no wire format has moments
+        result = Folds((Calls() if moments else splitter).answer("folds", request))  # no wire format has moments
     except InvalidRequestError as error:
         if "rows" not in error.extra:
             raise
@@ -151,12 +152,10 @@ def _require_plain(engine: Engine, columns: Columns) -> None:
     weights = [] if columns.weights is None else [columns.weights]
     fields = {"groups": list(columns.groups.values()), "labels": list(columns.labels.values()), "weights": weights}
     for field, positions in fields.items():
-        for position in positions:
-            if engine.is_plain(position):
-                continue
+        if unfit := [position for position in positions if not engine.is_plain(position)]:
             remedy = "Cast it to text or numbers."
             if field == "labels":
                 remedy += " Join a list of classes into text, and pass a `label_separator`."
-            name = quote(engine.header[position])
+            name = quote(engine.header[unfit[0]])
             detail = f"Column {name} (`{field}`) holds lists, objects or intervals, which cannot be counted. {remedy}"
             raise InvalidRequestError("invalid_column", field, detail)

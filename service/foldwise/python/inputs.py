@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.answer import split_columns
-from foldwise.dataset.columns import spell
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.errors import InvalidRequestError
 from foldwise.formats.selection import locate
+from foldwise.listing import split_columns
 from foldwise.names import find_split_columns
 from foldwise.options import MODELS, SPANS, Call
-from foldwise.plan import ROLES, TWO_SIDES
+from foldwise.python.convert import plain, to_array
 from foldwise.python.results import Folds
-from foldwise.python.values import plain, to_array
 from foldwise.request import Request
+from foldwise.roles import ROLES, TWO_SIDES
+from foldwise.values.columns import spell
+from foldwise.wording import quote
 
 _ARROW_TABLES = pa.Table | pa.RecordBatch
 

@@ -7,14 +7,15 @@ adds the rounded moments.
 import narwhals as nw
 import pyarrow as pa
 
-from foldwise.arrays import EXACT_BELOW, Floats, unit_for
-from foldwise.dataset.labels import LEVELS, Measures
+from foldwise.arrays import Floats
 from foldwise.dataset.read import read_dataset
+from foldwise.exact_sums import EXACT_BELOW, unit_for
 from foldwise.limits import IN_PROCESS
 from foldwise.options import SplitOptions
 from foldwise.python.counts import Counts, in_units, recount
 from foldwise.python.engines.base import Engine, Lookup, Totals
 from foldwise.request import Request
+from foldwise.values.labels import LEVELS, Measures
 
 
 def count_moments(engine: Engine, counts: Counts, request: Request) -> tuple[Counts, dict[str, Floats]]:

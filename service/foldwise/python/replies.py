@@ -2,20 +2,21 @@
 
 import time
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from typing import Any, TypeAlias
 
 import httpx
 import pyarrow as pa
 from pydantic_core import from_json
 
 from foldwise import media, schemas
-from foldwise.audit.given import plan_of_answer
-from foldwise.errors import FoldwiseError, TooLargeError, UnauthorizedError, UnavailableError, shorten
+from foldwise.errors import FoldwiseError, TooLargeError, UnauthorizedError, UnavailableError
 from foldwise.formats.arrow import ANSWER_KEY
+from foldwise.given import plan_of_answer
 from foldwise.options import Call
 from foldwise.plan import Plan
+from foldwise.wording import shorten
 
-Body = dict[str, Any]
+Body: TypeAlias = Any  # parsed JSON; its top level is held to the schema here
 
 _MEMBERS: dict[Call, frozenset[str]] = {
     "folds": schemas.FoldsAnswer.__required_keys__,

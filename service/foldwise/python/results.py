@@ -7,27 +7,26 @@ from typing import Any, Generic, NoReturn, TypeVar, cast
 import pyarrow as pa
 
 from foldwise import schemas
-from foldwise.answer import Answer, fold_column, group_lists, group_table, inner_folds
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
 from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
 from foldwise.formats.tables import answer_table
+from foldwise.listing import fold_column, group_lists, group_table, inner_folds
 from foldwise.python.same_rows import Witness, digest_columns, digest_ids, digest_index
 from foldwise.python.splits import Splits
 
-Body = TypeVar("Body", schemas.FoldsAnswer, schemas.VerifyAnswer, schemas.ScoresAnswer)
+Kind = TypeVar("Kind", SplitsMade, SplitsChecked, ModelsScored)
 
 
-class Result(Generic[Body]):
-    """`body` is the JSON answer without the lists that grow with the rows."""
+class Result(Generic[Kind]):
+    """Each has a `body`: the JSON answer without the lists that grow with the rows."""
 
-    def __init__(self, answer: Answer) -> None:
-        self.answer = answer
-        self.body: Body = cast(Body, answer.body)
+    answer: Kind
 
     @property
     def warnings(self) -> list[schemas.Notice]:
-        return self.body["warnings"]
+        return self.answer.body["warnings"]
 
     def to_arrow(self) -> pa.Table:
         """The table that the service answers with."""
@@ -40,19 +39,19 @@ class Result(Generic[Body]):
         return render(self.answer)
 
     def __repr__(self) -> str:
-        return summarize(self.answer.body)
+        return summarize(self.answer)
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:720px;border:0;background:#fff"
         return f'<iframe sandbox title="Foldwise report" style="{style}" srcdoc="{escape(self.report())}"></iframe>'
 
 
-class Folds(Result[schemas.FoldsAnswer], Splits):
+class Folds(Result[SplitsMade], Splits):
     """`table` is the one that was split, and `index` that of its pandas rows."""
 
     def __init__(self, answer: Answer, index: Any = None, table: Any = None) -> None:
-        Result.__init__(self, answer)
-        assert answer.plan is not None
+        assert isinstance(answer, SplitsMade)
+        self.answer, self.body = answer, answer.body
         Splits.__init__(self, answer.plan, self.body["n_rows"], partial(_witness, answer, index, table))
         self._show_fields()
 
@@ -78,18 +77,18 @@ class Folds(Result[schemas.FoldsAnswer], Splits):
         groups = group_lists(group_table(data, self.plan))
         if self.plan.inner:
             groups["inner"] = inner_folds(data, self.plan, len(groups["ids"]))
-        return cast(schemas.Groups, groups)
+        return groups
 
     def __getstate__(self) -> dict[str, Any]:
         return Splits.__getstate__(self) | {"body": _without_ids(self.body)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.answer = Answer("folds", state["body"], _forgotten, self.plan, "splits")
+        self.answer = SplitsMade(state["body"], _forgotten, self.plan, "splits")
         self._show_fields()
 
 
-def _witness(answer: Answer, index: Any, table: Any, rows: Ints | None) -> Witness:
+def _witness(answer: SplitsMade, index: Any, table: Any, rows: Ints | None) -> Witness:
     data = answer.dataset()
     keys = [ids if rows is None else ids.take(rows) for key in data.keys for ids in key.ids]
     index_digest = None if index is None else digest_index(index if rows is None else index[rows])
@@ -124,9 +123,10 @@ def _forgotten() -> NoReturn:
     raise InvalidRequestError("ids_not_saved", "groups", detail)
 
 
-class Verdict(Result[schemas.VerifyAnswer]):
+class Verdict(Result[SplitsChecked]):
     def __init__(self, answer: Answer) -> None:
-        super().__init__(answer)
+        assert isinstance(answer, SplitsChecked)
+        self.answer, self.body = answer, answer.body
         self.valid = self.body["valid"]
         self.checked = self.body["checked"]
         self.violations = self.body["violations"]
@@ -134,8 +134,9 @@ class Verdict(Result[schemas.VerifyAnswer]):
         self.diagnostics = self.body["diagnostics"]
 
 
-class Scores(Result[schemas.ScoresAnswer]):
+class Scores(Result[ModelsScored]):
     def __init__(self, answer: Answer) -> None:
-        super().__init__(answer)
+        assert isinstance(answer, ModelsScored)
+        self.answer, self.body = answer, answer.body
         self.models = self.body["models"]
         self.comparisons = self.body["comparisons"]

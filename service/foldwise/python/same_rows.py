@@ -13,16 +13,17 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Ints
-from foldwise.audit.leaks import Inspector, TimeRule
-from foldwise.dataset.columns import Column
 from foldwise.dataset.groups import Grouping
-from foldwise.dataset.ids import Ids, read_ids
 from foldwise.dataset.keys import Arrangement
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
+from foldwise.leaks.inspector import Inspector
+from foldwise.leaks.time_rule import TimeRule
 from foldwise.options import DatasetOptions
 from foldwise.plan import Plan
-from foldwise.python.values import to_array
+from foldwise.python.convert import to_array
+from foldwise.values.columns import Column
+from foldwise.values.ids import Ids, read_ids
 
 _MOST_COLUMNS = 16
 _REMEDY = "Split again after sorting, shuffling or merging, or pass the rows in the order in which they were split."
@@ -79,7 +80,7 @@ class Witness:
             return
         key = Grouping.of_ids([ids], separate=lambda rows: rows)
         data = Dataset(n_rows, DatasetOptions(), Arrangement((key,), (key,)))
-        if any(map(digest.is_moved, self.keys)) or Inspector(data).first_leak(plan, TimeRule("none")):
+        if any(map(digest.is_moved, self.keys)) or Inspector(data, TimeRule("none")).first_leak(plan):
             detail = f"`groups` is not the column that was split, row for row, so the folds would leak. {_REMEDY}"
             raise InvalidRequestError("rows_moved", "groups", detail)
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from foldwise.arrays import Ints
 from foldwise.errors import InvalidRequestError
-from foldwise.plan import TEST, TRAIN, TWO_SIDES, VALIDATION, Given, Layout, Plan
+from foldwise.plan import Layout, Plan
 from foldwise.python.same_rows import Witness, index_of
+from foldwise.roles import TEST, TRAIN, TWO_SIDES, VALIDATION
+from foldwise.schemes.given import Given
 
 Pair = tuple[Ints, Ints]
 
@@ -97,7 +99,7 @@ class Splits:
         return self._witness_of(self._rows)
 
     def _within(self, rows: Ints) -> Plan:
-        return Plan([replace(layout, cells=layout.cells.take(rows)) for layout in self.plan.layouts])
+        return Plan([replace(layout, buckets=layout.buckets.take(rows)) for layout in self.plan.layouts])
 
     def _check_length(self, n_given: int, n_rows: int) -> None:
         if n_given == n_rows:

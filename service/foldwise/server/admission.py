@@ -11,7 +11,7 @@ from foldwise.server.settings import Settings
 
 SMALL_BODY = 256 * 1024
 SMALL_GRANT = 32 * MIB
-TRIAL_SECONDS = 0.06
+TRIAL_SECONDS = 0.035  # of processor time
 IDLE_HEAP = 160 * MIB  # what an idle worker may keep, to spare the next request its page faults
 FRONT_HEAP = 64 * MIB  # the same for the front process
 
@@ -149,7 +149,7 @@ class Admission:
         rest = max(memory - _PROGRAM - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 128 * MIB)
         bodies = min(rest // 5, (self.cores + 2) * settings.max_body_bytes)
         self.small = Lane("small", few, few + _SMALL_QUEUE, 2 * few * SMALL_GRANT, wait, slice_seconds=1.0)
-        self.trial = TrialLane("trial", 1, _SMALL_QUEUE, 4 * SMALL_GRANT, wait, slice_seconds=TRIAL_SECONDS)
+        self.trial = TrialLane("trial", 1, _SMALL_QUEUE, 4 * SMALL_GRANT, wait, slice_seconds=1.0)
         self.upload = UploadLane("upload", many, many, bodies + _LIGHT_ROOM, wait)
         self.large = Lane("large", self.cores, many, rest - bodies - _LIGHT_ROOM, wait)
         self.lanes = self.trial, self.small, self.upload, self.large

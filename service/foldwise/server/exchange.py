@@ -15,7 +15,7 @@ from foldwise import media
 from foldwise.errors import FoldwiseError, UnavailableError
 from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
-from foldwise.server.admission import SMALL_BODY, Admission, Lane, Ticket
+from foldwise.server.admission import SMALL_BODY, TRIAL_SECONDS, Admission, Lane, Ticket
 from foldwise.server.memory import Memory
 from foldwise.server.observe import log
 from foldwise.server.pool import Pool
@@ -59,6 +59,14 @@ class Endpoint:
 async def _turn(lane: Lane, grant: int) -> AsyncIterator[Ticket]:
     with closing(await lane.admit(grant)) as ticket:
         yield ticket
+
+
+async def _end_if_heavy(worker: Worker, time_slice: asyncio.Timeout) -> None:
+    before = worker.seconds_worked()
+    while True:
+        await asyncio.sleep(TRIAL_SECONDS / 4)
+        if worker.seconds_worked() - before >= TRIAL_SECONDS and not time_slice.expired():
+            return time_slice.reschedule(0)
 
 
 class _Exchange:
@@ -150,8 +158,7 @@ class _Exchange:
     async def _work(self, job: Job) -> None:
         """Run the job, and again whenever it outgrows its grant of memory or its slice of time."""
         admission = self.admission
-        packed = job.form.compression is not None or job.form.media_type == media.PARQUET
-        grant = admission.first_grant(job.body_bytes, packed=packed)
+        grant = admission.first_grant(job.body_bytes, packed=job.form.is_packed)
         lane = admission.first_lane(grant)
         losses: list[WorkerLostError] = []
         while True:
@@ -177,9 +184,11 @@ class _Exchange:
             lane, grant = admission.large, admission.large_grant(max(2 * needed, 4 * grant))
 
     async def _ask(self, job: Job, lane: Lane, worker: Worker) -> Head:
-        began = time.monotonic()
+        began, judge = time.monotonic(), None
         try:
-            async with asyncio.timeout(lane.slice_seconds):
+            async with asyncio.timeout(lane.slice_seconds) as time_slice:
+                if lane is self.admission.trial:
+                    judge = asyncio.create_task(_end_if_heavy(worker, time_slice))
                 head = await worker.ask(job, self.body)
         except TimeoutError:
             raise _TooSlowError from None
@@ -188,7 +197,8 @@ class _Exchange:
                 raise _NeedsMemoryError(job.limits.memory_bytes + 1) from None
             raise
         finally:
-            if lane is self.admission.trial:
+            if judge:
+                judge.cancel()
                 self.admission.trial.last_seconds = time.monotonic() - began
         if head.needs_bytes:
             raise _NeedsMemoryError(head.needs_bytes)

@@ -1,7 +1,7 @@
 """One job, from the request's bytes to the answer's."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from foldwise import engine, formats, media
+from foldwise.answer import raise_if_leaking, violations_of
 from foldwise.errors import FoldwiseError
+from foldwise.formats.codec import Pieces
 from foldwise.formats.json import dump
 from foldwise.formats.query import read_options
 from foldwise.limits import MIB, Limits, MemoryLimitError, out_of_memory
@@ -21,8 +23,6 @@ from foldwise.request import Request
 from foldwise.server.memory import Memory
 from foldwise.server.protocol import Head, Job
 from foldwise.server.refusals import busy, headers_for, is_shortage
-
-Pieces = Iterator[bytes | memoryview]
 
 _PIECE = 1 << 18  # bytes; shorter answers are sent whole, with their length
 
@@ -51,10 +51,10 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
         request = _read(job, body, memory)
         formats.check_row_numbers(job.call, request, job.accept)
         with memory.ceiling(grant):
-            answer = engine.run(job.call, request, job.limits, formats.shape_of(job.accept))
+            answer = engine.CALLS[job.call](request, job.limits, formats.shape_of(job.accept))
             del request
             if job.accept != media.HTML:
-                answer.raise_if_leaking()
+                raise_if_leaking(answer)
             pieces = _gathered(formats.write(answer, job.accept))
             first, second = next(pieces), next(pieces, None)
     except MemoryError:
@@ -65,8 +65,9 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
         if is_shortage(error):
             return _refuse(busy()), iter(())
         return _fail(error), iter(())
-    headers = {"content-type": job.accept + "; charset=utf-8" * job.accept.startswith("text/")} | _notes(answer.body)
-    status, code = (422, "leakage") if answer.body.get("violations") else (200, None)
+    content_type = f"{job.accept}; charset=utf-8" if job.accept.startswith("text/") else job.accept
+    headers = {"content-type": content_type} | _notes(answer.body)
+    status, code = (422, "leakage") if violations_of(answer) else (200, None)
     if second is None:
         return Head(status, headers, code, bytes(first)), iter(())
     return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), chain([first, second], pieces)
@@ -77,7 +78,7 @@ def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
     limits = job.limits
     query = parse_qsl(job.query.decode(errors="replace"), keep_blank_values=True)
     decoded = 2 * limits.max_body_bytes + 16 * MIB + job.body_bytes
-    packed = job.form.media_type not in (media.JSON, media.CSV) and decoded < limits.memory_bytes
+    packed = media.KINDS[job.form.media_type].is_binary and decoded < limits.memory_bytes
     try:
         with memory.ceiling(decoded if packed else limits.memory_bytes):
             return formats.read(job.call, body.pop(), job.form, read_options(job.call, query), limits)
@@ -101,7 +102,7 @@ def _gathered(pieces: Pieces) -> Pieces:
         yield b"".join(held)
 
 
-def _notes(body: dict[str, Any]) -> dict[str, str]:
+def _notes(body: Mapping[str, Any]) -> dict[str, str]:
     codes = ", ".join(dict.fromkeys(notice["code"] for notice in body.get("warnings", ())))
     headers = {"foldwise-warnings": codes, "foldwise-fingerprint": body.get("fingerprint")}
     return {name: value for name, value in headers.items() if value}

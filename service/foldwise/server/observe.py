@@ -74,5 +74,7 @@ class Observer:
             self.metrics.requests.labels(route, status, code or "").inc()
             self.metrics.seconds.labels(route).observe(seconds)
             facts = {"route": route, "status": status, "code": code, "seconds": round(seconds, 4)}
-            level = logging.ERROR if fault else logging.DEBUG if route in _QUIET else logging.INFO
-            log.log(level, "request", extra={"facts": facts | ({"fault": fault} if fault else {})})
+            if fault:
+                log.error("request", extra={"facts": facts | {"fault": fault}})
+            else:
+                log.log(logging.DEBUG if route in _QUIET else logging.INFO, "request", extra={"facts": facts})

@@ -7,8 +7,9 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from foldwise import media
-from foldwise.errors import FoldwiseError, quote
+from foldwise.errors import FoldwiseError
 from foldwise.server.refusals import busy, headers_for, is_shortage, with_status
+from foldwise.wording import quote
 
 
 def problem(scope: Scope, error: FoldwiseError) -> Response:
@@ -24,10 +25,12 @@ async def on_os_error(request: Request, error: Exception) -> Response:
 
 async def on_http_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    code = "method_not_allowed" if error.status_code == 405 else "not_found"
     detail = (
         f"There is no {request.method} {quote(request.scope['path'])}. POST to /folds, /verify or /scores; see /docs."
     )
-    response = problem(request.scope, with_status(error.status_code, code, detail))
+    if error.status_code == 405:
+        response = problem(request.scope, with_status(405, "method_not_allowed", detail))
+    else:
+        response = problem(request.scope, with_status(error.status_code, "not_found", detail))
     response.headers.update(error.headers or {})
     return response

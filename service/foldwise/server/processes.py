@@ -11,12 +11,13 @@ import sys
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from foldwise.limits import MIB
 from foldwise.server.protocol import BACKGROUND_NICENESS, LARGE, PREFIX, READY, SMALL, Head, Job, frame
 
 _WARMING_SECONDS = 300  # it compiles the kernels if they are not in the cache
-_FORKING_SECONDS = 5
+_FORKING_SECONDS = 3
 # What Python, C++, Rust, OpenBLAS and the C library print as they give up.
 _OUT_OF_MEMORY = re.compile(rb"(?i)MemoryError|bad_alloc|out of memory|memory allocation|cannot allocate")
 
@@ -99,6 +100,15 @@ class Worker:
     def said_out_of_memory(self) -> bool:
         self.alive()
         return bool(_OUT_OF_MEMORY.search(self._last_words))
+
+    def seconds_worked(self) -> float:
+        """Processor time where the system tells it, so that a job which waits for a core does not look heavy."""
+        try:
+            fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        except OSError:
+            return time.monotonic()
+        in_user_mode, in_the_kernel = map(int, fields[11:13])
+        return (in_user_mode + in_the_kernel) / os.sysconf("SC_CLK_TCK")
 
     def step_back_if_slow(self, seconds: float) -> None:
         """Give the cores to others first. A process cannot take its priority back, so this is its last job."""

@@ -6,16 +6,19 @@ from importlib import import_module
 import numpy as np
 
 import foldwise
-from foldwise import strategies
 from foldwise.options import MODELS
+
+_LOADED_ON_USE = (
+    "foldwise.stats.models",
+    "foldwise.formats.report",
+    "scipy.sparse.csgraph",
+    "scipy.spatial",
+    "scipy.stats",
+)
 
 
 def up() -> None:
-    for name in ("engine.verify", "engine.scores", "formats.report"):
-        import_module(f"foldwise.{name}")
-    for name in strategies.NAMES:
-        import_module(f"foldwise.strategies.{name}")
-    for name in ("scipy.sparse.csgraph", "scipy.spatial", "scipy.stats"):
+    for name in _LOADED_ON_USE:
         import_module(name)
     # These two calls reach every kernel, which compiles it or loads it from numba's cache.
     groups = np.repeat(np.arange(24), np.arange(1, 25) ** 2)

@@ -1,21 +1,43 @@
 """Dataset and options in, Plan out.
 
-A strategy is a module of this package with its `OPTIONS` and a `draft` function, named in `options.StrategyName`.
+A strategy is a module of this package with its `OPTIONS` and a `draft` function, and a line in `STRATEGIES`.
 """
 
-from importlib import import_module
-from types import ModuleType
-from typing import get_args
+from typing import Protocol
 
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, StrategyName
+from foldwise.strategies import (
+    blocked,
+    group_kfold,
+    holdout,
+    kfold,
+    leave_one_group_out,
+    purged_kfold,
+    stratified_group_kfold,
+)
 from foldwise.strategies.draft import Draft, given_options, unsupported
 
-NAMES: tuple[str, ...] = get_args(StrategyName)
+
+class Strategy(Protocol):
+    OPTIONS: set[str]
+
+    def draft(self, data: Dataset, design: Design) -> Draft: ...
 
 
-def choose(data: Dataset, design: Design) -> str:
+STRATEGIES: dict[StrategyName, Strategy] = {
+    "group_kfold": group_kfold,
+    "stratified_group_kfold": stratified_group_kfold,
+    "leave_one_group_out": leave_one_group_out,
+    "blocked": blocked,
+    "purged_kfold": purged_kfold,
+    "holdout": holdout,
+    "kfold": kfold,
+}
+
+
+def choose(data: Dataset, design: Design) -> StrategyName:
     if design.strategy:
         return design.strategy
     if data.timeline:
@@ -31,19 +53,10 @@ def choose(data: Dataset, design: Design) -> str:
 
 def draft(data: Dataset, design: Design) -> Draft:
     name = choose(data, design)
-    strategy = _module(name)
+    strategy = STRATEGIES[name]
     for option in given_options(design):
         if option not in strategy.OPTIONS:
-            takers = " or ".join(other for other in NAMES if option in _module(other).OPTIONS)
+            takers = " or ".join(other for other, taker in STRATEGIES.items() if option in taker.OPTIONS)
             chosen = "" if design.strategy else ", the default for these columns,"
             raise unsupported(option, f"{name}{chosen}", f"Leave it out, or set `strategy` to {takers}.")
-    result: Draft = strategy.draft(data, design)
-    return result
-
-
-def options_of(name: str) -> set[str]:
-    return set(_module(name).OPTIONS)
-
-
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
+    return strategy.draft(data, design)

@@ -8,17 +8,22 @@ import numpy as np
 from foldwise.arrays import Ints, Numbers
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
-from foldwise.dataset.times import Ticks, Timeline
-from foldwise.errors import InvalidRequestError, quote, warning
+from foldwise.errors import InvalidRequestError
+from foldwise.notices import warning
 from foldwise.options import Design
-from foldwise.plan import TRAIN, Filter, Layout, Plan, Prefix, Roles, keep_where
+from foldwise.plan import Filter, Layout, Plan
+from foldwise.roles import TRAIN, Roles, keep_where
+from foldwise.schemas import Notice
+from foldwise.schemes.prefix import Prefix
 from foldwise.strategies.draft import Draft, timeline_for, unsupported
 from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, known_before, require_times, snap
+from foldwise.values.times import Ticks, Timeline
+from foldwise.wording import quote
 
 OPTIONS = {"n_splits", "gap", "train_span", "test_span", "cutoffs", "shared_groups"}
 
-Warnings = list[dict[str, Any]]
+Warnings = list[Notice]
 
 
 def draft(data: Dataset, design: Design) -> Draft:

@@ -1,73 +1,37 @@
 """Partitions that deal whole groups into folds or parts."""
 
 from functools import partial
-from itertools import cycle
 
-import numpy as np
-
-from foldwise.arrays import Floats, Ints, narrow
-from foldwise.balance.assign import assign
+from foldwise.arrays import Floats, Ints
 from foldwise.balance.effort import Effort
-from foldwise.balance.problem import Problem
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
-from foldwise.errors import InvalidRequestError, quote, warning
+from foldwise.errors import InvalidRequestError
 from foldwise.options import Design
-from foldwise.plan import Combinations, Filter, Layout, Parts, Plan, Roles, Scheme, keep_where
+from foldwise.plan import Filter, Plan
+from foldwise.roles import Roles, keep_where
+from foldwise.schemes.base import Scheme
 from foldwise.strategies.draft import Draft, unsupported
-from foldwise.strategies.hashing import hashed_folds
-from foldwise.strategies.pins import read_pins
-from foldwise.strategies.small_classes import class_columns, with_small_classes_in_train
+from foldwise.wording import quote
 
 
-def deal(
-    data: Dataset, design: Design, scheme: Combinations | Parts, *, stratified: bool, shares: Floats | None = None
-) -> Draft:
+def deal(data: Dataset, design: Design, scheme: Scheme, *, stratified: bool, shares: Floats | None = None) -> Draft:
     """Deal the groups, or the rows if there are none. With crossed keys, a row is used only where they all agree."""
-    n_folds, crossed = scheme.n_cells, len(data.groupings) > 1
+    crossed = len(data.groupings) > 1
     for grouping in data.groupings or (data.units,):
-        require_groups(data, grouping, n_folds)
+        require_groups(data, grouping, scheme.n_buckets)
     if design.pinned and crossed:
         raise unsupported("pinned", "A split by crossed keys", "A row has no single fold to keep. Use `linked` keys.")
 
     def make(effort: Effort) -> Plan:
-        targets = np.full(n_folds, 1 / n_folds) if shares is None else shares
-        pinned, warnings = (None, []) if design.pinned in (None, {}) else read_pins(design.pinned, data, scheme)
-        n_bins = data.bins_for(targets.min())
-        problems = [Problem(data.table_of(lot, n_bins if stratified else None), targets, pinned) for lot in data.lots]
-        dealt = []
-        for lot, problem in zip(data.lots, problems, strict=True):
-            partitions = _partitions(data, design, lot, problem, effort)
-            if isinstance(scheme, Parts) and stratified:
-                classes = class_columns(data, lot, n_bins)
-                if (trained := with_small_classes_in_train(problem, classes, partitions)) is not None:
-                    effort.n_partitions += design.n_repeats
-                    partitions = _partitions(data, design, lot, trained, effort)
-            dealt.append(partitions)
-        if (n_found := max(map(len, dealt))) < design.n_repeats:
-            message = (
-                f"Only {n_found} different, equally well balanced partitions were found, so the {design.n_repeats} "
-                "repeats reuse them and add no information. Lower `n_repeats`."
-            )
-            warnings.append(warning("few_partitions", message, n_partitions=n_found))
-        judged = problems[0]
-        if data.labels and not stratified:  # the diagnostics count the classes all the same
-            judged = Problem(data.table(data.units, n_bins), targets, pinned)
-        layouts = []
-        for number, *partitions in zip(range(design.n_repeats), *map(cycle, dealt), strict=False):
-            repeat = number if design.n_repeats > 1 else None
-            by_lot = zip(data.lots, partitions, strict=True)
-            cells, *others = (narrow(folds, n_folds).take(codes) for lot, folds in by_lot for codes in lot.codes)
-            if crossed:
-                filters = [agreeing(scheme, other) for other in others]
-                layouts.append(Layout(cells, scheme, filters, shares, repeat=repeat))
-            else:
-                layouts.append(Layout(cells, scheme, (), shares, partitions[0], judged.lower_bound, repeat=repeat))
-        return Plan(layouts, warnings=warnings)
+        from foldwise.strategies.partitions import Dealer  # the compiler is slow to load, and only this needs it
+
+        return Dealer(data, design, scheme, stratified, shares, effort).plan()
 
     n_dealt = 0 if design.balance == "hash" else design.n_repeats * len(data.lots)
-    return Draft(scheme, make, design.n_repeats, crossed, n_dealt=n_dealt, n_weighed=n_folds * stratified)
+    n_weighed = scheme.n_buckets if stratified else 0
+    return Draft(scheme, make, design.n_repeats, crossed, n_dealt=n_dealt, n_weighed=n_weighed)
 
 
 def seed_for(design: Design, lot: Pool) -> int:
@@ -75,19 +39,13 @@ def seed_for(design: Design, lot: Pool) -> int:
     return design.seed + (lot.positions[0] << 63)
 
 
-def agreeing(scheme: Scheme, cells: Ints) -> Filter:
+def agreeing(scheme: Scheme, buckets: Ints) -> Filter:
     """Keep the rows to which a second partition gives the same role."""
-    return partial(_agreeing, scheme, cells)
+    return partial(_agreeing, scheme, buckets)
 
 
-def _agreeing(scheme: Scheme, cells: Ints, roles: Roles, split: int) -> Roles:
-    return keep_where(roles, scheme.roles(cells, split) == roles)
-
-
-def _partitions(data: Dataset, design: Design, lot: Pool, problem: Problem, effort: Effort) -> list[Ints]:
-    if design.balance != "hash":
-        return assign(problem, design.balance or "size", seed_for(design, lot), design.n_repeats, effort)
-    return hashed_folds(data, lot, problem, range(design.seed, design.seed + design.n_repeats))
+def _agreeing(scheme: Scheme, buckets: Ints, roles: Roles, split: int) -> Roles:
+    return keep_where(roles, scheme.roles(buckets, split) == roles)
 
 
 def _joining_key(data: Dataset, linked: Grouping) -> Grouping | None:

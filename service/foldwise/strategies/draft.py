@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from foldwise.balance.effort import Effort
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
-from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design
-from foldwise.plan import Combinations, Plan, Scheme
+from foldwise.plan import Plan
+from foldwise.schemes.base import Scheme
+from foldwise.schemes.combinations import Combinations
+from foldwise.values.times import Timeline
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Draft:
     @property
     def n_splits(self) -> int:
         return self.scheme.n_splits * self.n_repeats
+
+    @property
+    def fits_one_column(self) -> bool:
+        return self.scheme.fits_one_column(self.n_repeats, filtered=self.filtered)
 
 
 def given_options(design: Design) -> list[str]:

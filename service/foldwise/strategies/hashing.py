@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Ints
-from foldwise.balance.problem import Problem
-from foldwise.dataset.columns import in_name_order
+from foldwise.balance.packing import Packing
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
+from foldwise.values.columns import in_name_order
 
 
-def hashed_folds(data: Dataset, lot: Pool, problem: Problem, seeds: Iterable[int]) -> list[Ints]:
+def hashed_folds(data: Dataset, lot: Pool, packing: Packing, seeds: Iterable[int]) -> list[Ints]:
     names = _names_of_lot(data, lot)
-    return [_hashed(names, problem, seed, _word(data, problem, seed)) for seed in seeds]
+    return [_hashed(names, packing, seed, _word(data, packing, seed)) for seed in seeds]
 
 
 def _names_of_lot(data: Dataset, lot: Pool) -> list[bytes]:
@@ -50,10 +50,10 @@ def _names_of_lot(data: Dataset, lot: Pool) -> list[bytes]:
     return names
 
 
-def _word(data: Dataset, problem: Problem, seed: int) -> int:
+def _word(data: Dataset, packing: Packing, seed: int) -> int:
     """Which eight bytes of the digest count. An outer hash has used up the first, unless the counts share no factor."""
     outer = data.outer
-    return 1 if outer and outer.hash_seed == seed and gcd(outer.n_folds, problem.n_folds) > 1 else 0
+    return 1 if outer and outer.hash_seed == seed and gcd(outer.n_folds, packing.n_folds) > 1 else 0
 
 
 def _hashed_names(grouping: Grouping) -> list[bytes]:
@@ -68,14 +68,14 @@ def _hashed_names(grouping: Grouping) -> list[bytes]:
     return list(names.view(pa.large_binary()).to_pylist())
 
 
-def _hashed(names: list[bytes], problem: Problem, seed: int, word: int) -> Ints:
+def _hashed(names: list[bytes], packing: Packing, seed: int, word: int) -> Ints:
     prefix = b"%d:" % seed
     digests = np.frombuffer(b"".join([sha256(prefix + name).digest() for name in names]), ">u8")[word::4]
-    folds = problem.unplaced()
-    folds[problem.free] = (digests % np.uint64(problem.n_folds))[problem.free]
-    if len(empty := np.flatnonzero(np.bincount(folds, minlength=problem.n_folds) == 0)):
+    folds = packing.unplaced()
+    folds[packing.free] = (digests % np.uint64(packing.n_folds))[packing.free]
+    if len(empty := np.flatnonzero(np.bincount(folds, minlength=packing.n_folds) == 0)):
         detail = (
-            f"No id hashes to fold {empty[0]}: {len(names):,} groups are too few for {problem.n_folds} folds by hash. "
+            f"No id hashes to fold {empty[0]}: {len(names):,} groups are too few for {packing.n_folds} folds by hash. "
             "Use fewer folds, another `seed`, or `pinned` with another `balance`."
         )
         raise InvalidRequestError("empty_side", "balance", detail)

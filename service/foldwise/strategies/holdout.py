@@ -5,14 +5,16 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
-from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design
-from foldwise.plan import ROLES, TWO_SIDES, Layout, Parts, Plan
+from foldwise.plan import Layout, Plan
+from foldwise.roles import ROLES, TWO_SIDES
+from foldwise.schemes.parts import Parts
 from foldwise.strategies.dealing import deal
 from foldwise.strategies.draft import Draft, refuse_options, unsupported
 from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, known_before, require_times, snap
+from foldwise.values.times import Timeline
 
 _BY_TIME = ("gap", "shared_groups")
 _BY_GROUP = ("balance", "n_repeats", "pinned")

@@ -23,8 +23,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     scheme = k_folds(design, groups.count)
 
     def make(_: Effort) -> Plan:
-        cells, names = narrow(groups.codes, groups.count), groups.names(groups.first_rows)
-        # There is only this partition, so its imbalance is its own lower bound.
-        return Plan([Layout(cells, scheme, group_cells=np.arange(groups.count), lower_bound=float, names=names)])
+        buckets, names = narrow(groups.codes, groups.count), groups.names(groups.first_rows)
+        return Plan([Layout(buckets, scheme, group_buckets=np.arange(groups.count), names=names, one_per_group=True)])
 
     return Draft(scheme, make)

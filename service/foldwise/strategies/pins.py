@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Ints
-from foldwise.dataset.columns import brief
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.pins import Pins, match_pins, pin_refusal
-from foldwise.errors import quote, some, warning
-from foldwise.plan import Combinations, Parts
+from foldwise.notices import warning
+from foldwise.schemas import Notice
+from foldwise.schemes.base import Scheme
+from foldwise.values.columns import brief
+from foldwise.wording import quote, some
 
 
-def read_pins(pinned: Any, data: Dataset, scheme: Combinations | Parts) -> tuple[Ints | None, list[dict[str, Any]]]:
+def read_pins(pinned: Any, data: Dataset, scheme: Scheme) -> tuple[Ints | None, list[Notice]]:
     """Each group's pinned fold or -1, and the warnings."""
-    names: tuple[Any, ...] = scheme.sides if isinstance(scheme, Parts) else tuple(range(scheme.n_cells))
+    names = tuple(scheme.bucket_names)
     pins = match_pins(pinned, data)
     places, known = np.nonzero(pins.groups >= 0)
     groups, folds = pins.groups[places, known], _fold_numbers(pins, names)[known]

@@ -7,12 +7,14 @@ import numpy as np
 
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
-from foldwise.dataset.times import Timeline
 from foldwise.options import Design
-from foldwise.plan import TEST, Combinations, Layout, Plan, Roles, keep_where
+from foldwise.plan import Layout, Plan
+from foldwise.roles import TEST, Roles, keep_where
+from foldwise.schemes.combinations import Combinations
 from foldwise.strategies.draft import Draft, k_folds, timeline_for
 from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, require_times, snap
+from foldwise.values.times import Timeline
 
 OPTIONS = {"n_splits", "gap", "embargo", "shared_groups", "n_test_folds"}
 
@@ -21,7 +23,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     timeline = timeline_for("purged_kfold", data)
     gap, embargo = timeline.span(design.gap, "gap"), timeline.span(design.embargo, "embargo")
     scheme = k_folds(design)
-    n_blocks = scheme.n_cells
+    n_blocks = scheme.n_buckets
     require_times(timeline, n_blocks, "n_splits")
 
     def make(effort: Effort) -> Plan:

@@ -8,15 +8,14 @@ from typing import get_args
 import numpy as np
 
 from foldwise.arrays import narrow
-from foldwise.balance.assign import assign
 from foldwise.balance.effort import Effort
-from foldwise.balance.problem import Problem
 from foldwise.balance.table import CountTable
 from foldwise.dataset.id_space import Pool
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, SharedGroups
-from foldwise.plan import ROLES, TEST, TRAIN, Combinations, Filter, Layout, Parts, Prefix, Roles, keep_where
+from foldwise.plan import Filter, Layout
+from foldwise.roles import ROLES, TEST, TRAIN, Roles, keep_where
 from foldwise.strategies.dealing import agreeing, require_groups, seed_for
 from foldwise.strategies.draft import unsupported
 
@@ -48,7 +47,7 @@ def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str, effort:
         else:
             roles = [ROLES[side] for side in layout.scheme.sides]
             filters.append(partial(_first_come, lot, roles if mode == "drop_test" else roles[::-1]))
-    return Layout(layout.cells, layout.scheme, [*layout.filters, *filters], layout.shares)
+    return Layout(layout.buckets, layout.scheme, [*layout.filters, *filters], layout.shares)
 
 
 def _first_come(lot: Pool, order: list[int], roles: Roles, split: int) -> Roles:
@@ -65,17 +64,19 @@ def _first_come(lot: Pool, order: list[int], roles: Roles, split: int) -> Roles:
 
 def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int, effort: Effort) -> list[Filter]:
     """Deal the groups so that each fold has its share of every time block."""
-    scheme = Combinations(max(layout.scheme.n_splits, 2)) if isinstance(layout.scheme, Prefix) else layout.scheme
-    assert isinstance(scheme, Combinations | Parts)
-    n_folds = scheme.n_cells
+    from foldwise.balance.assign import assign  # the compiler is slow to load, and most time splits need none
+    from foldwise.balance.packing import Packing
+
+    scheme = layout.scheme.for_groups
+    n_folds = scheme.n_buckets
     for position in lot.positions:
         require_groups(data, data.groupings[position], n_folds)
     table = data.table_of(lot, None)
     if n_folds <= _MOST_STRATIFIED_BLOCKS:
-        n_blocks = int(layout.cells.max()) + 1
-        table = CountTable.build(table.sizes, [(codes, layout.cells, data.weights, n_blocks) for codes in lot.codes])
+        n_blocks = int(layout.buckets.max()) + 1
+        table = CountTable.build(table.sizes, [(codes, layout.buckets, data.weights, n_blocks) for codes in lot.codes])
     shares = np.full(n_folds, 1 / n_folds) if layout.shares is None else layout.shares
-    (folds,) = assign(Problem(table, shares), "size", seed, 1, effort)
+    (folds,) = assign(Packing(table, shares), "size", seed, 1, effort)
     return [agreeing(scheme, narrow(folds, n_folds).take(codes)) for codes in lot.codes]
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.arrays import Ints, Mask, run_starts
-from foldwise.balance.problem import Problem
+from foldwise.balance.packing import Packing
 from foldwise.dataset.id_space import Pool
-from foldwise.dataset.labels import Classes
 from foldwise.dataset.model import Dataset
+from foldwise.values.labels import Classes
 
 _TRAIN = 0  # the first part
 _LEAST_HELD_OUT = 0.5  # of its share; with less, nearly every group is a class of its own and none can be learnt
@@ -21,20 +21,20 @@ def class_columns(data: Dataset, lot: Pool, n_bins: int) -> Mask:
     return np.concatenate([[False], *per_key * len(lot.codes)])
 
 
-def with_small_classes_in_train(problem: Problem, classes: Mask, partitions: list[Ints]) -> Problem | None:
-    """`problem` with a group of each small class pinned to train; None if the partitions need or allow no change."""
-    table = problem.table
-    small = np.flatnonzero(classes & (table.holders < problem.n_folds))
-    if not len(small) or all(table.loads(folds, problem.n_folds)[_TRAIN, small].all() for folds in partitions):
+def with_small_classes_in_train(packing: Packing, classes: Mask, partitions: list[Ints]) -> Packing | None:
+    """`packing` with a group of each small class pinned to train; None if the partitions need or allow no change."""
+    table = packing.table
+    small = np.flatnonzero(classes & (table.holders < packing.n_folds))
+    if not len(small) or all(table.loads(folds, packing.n_folds)[_TRAIN, small].all() for folds in partitions):
         return None
-    pinned = problem.unplaced()
+    pinned = packing.unplaced()
     owners = table.per_entry(np.arange(table.n_groups))
-    untrained = small[problem.pinned_loads[_TRAIN, small] == 0]
+    untrained = small[packing.pinned_loads[_TRAIN, small] == 0]
     entries = np.flatnonzero(np.isin(table.columns, untrained) & (pinned[owners] < 0))
     entries = entries[np.lexsort((-table.values[entries], table.columns[entries]))]
     pinned[owners[entries[run_starts(table.columns[entries])]]] = _TRAIN
-    n_unfilled = len(np.setdiff1d(np.arange(problem.n_folds), pinned))
+    n_unfilled = len(np.setdiff1d(np.arange(packing.n_folds), pinned))
     left = table.sizes[pinned != _TRAIN].sum() / table.totals[0]
-    if np.count_nonzero(pinned < 0) < n_unfilled or left < _LEAST_HELD_OUT * (1 - problem.shares[_TRAIN]):
+    if np.count_nonzero(pinned < 0) < n_unfilled or left < _LEAST_HELD_OUT * (1 - packing.shares[_TRAIN]):
         return None
-    return replace(problem, pinned=pinned)
+    return replace(packing, pinned=pinned)

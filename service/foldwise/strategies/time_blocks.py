@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Ints, Numbers, count_reached
-from foldwise.dataset.times import Timeline
 from foldwise.errors import InvalidRequestError
-from foldwise.plan import Filter, Roles, keep_where
+from foldwise.plan import Filter
+from foldwise.roles import Roles, keep_where
+from foldwise.values.times import Timeline
 
 
 def require_times(timeline: Timeline, n_blocks: int, field: str) -> None:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Ints, combine, first_rows
-from foldwise.dataset.columns import Column
+from foldwise.values.columns import Column
 
 CHANGED_ROWS = (
     "A row has ids that assign_folds did not count, so it has no fold. The frame gives other rows each time it is "

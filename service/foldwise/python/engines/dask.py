@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.dataset.columns import from_values, to_values
 from foldwise.python.engines.base import Lookup, Tally, Totals, distinct_rows
 from foldwise.python.engines.memory import MemoryEngine
+from foldwise.values.columns import from_values, to_values
 
 dask = import_module("dask")
 make_meta = import_module("dask.dataframe.utils").make_meta

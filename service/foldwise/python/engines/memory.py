@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Numbers, combine, first_rows
-from foldwise.dataset.columns import MIXED, Column, as_text, is_number, single
-from foldwise.dataset.numbers import try_numbers
 from foldwise.errors import InvalidRequestError
+from foldwise.python.convert import to_array
 from foldwise.python.engines.base import CHANGED_ROWS, Lookup, Tally, Totals, distinct_rows
-from foldwise.python.values import to_array
+from foldwise.values.columns import MIXED, Column, as_text, is_number, single
+from foldwise.values.numbers import try_numbers
 
 
 class MemoryEngine:

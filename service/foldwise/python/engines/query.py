@@ -7,8 +7,8 @@ from typing import Any
 import narwhals as nw
 import pyarrow as pa
 
-from foldwise.dataset.columns import single
 from foldwise.python.engines.base import Lookup, Tally, Totals, token_name
+from foldwise.values.columns import single
 
 
 class QueryEngine(ABC):

@@ -5,9 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldwise.errors import InvalidRequestError, quote
+from foldwise.errors import InvalidRequestError
 from foldwise.python.engines.base import CHANGED_ROWS, Lookup, token_name
 from foldwise.python.engines.query import QueryEngine
+from foldwise.wording import quote
 
 # By name, so that the types can be checked where the spark extra is not installed.
 functions = import_module("pyspark.sql.functions")

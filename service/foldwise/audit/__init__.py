@@ -1,1 +1,0 @@
-"""Checks and descriptions of splits. Nothing here shares decision logic with the strategies."""

@@ -1,0 +1,169 @@
+"""What is to be balanced, how an answer is scored, and how good one can possibly be."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.balance import kernels
+from foldwise.balance.table import CountTable
+
+_MOST_LISTED = 10_000  # partitions; past this the search is quicker than listing them
+
+
+class Score(NamedTuple):
+    """Ordered as the priorities are: empty folds and missing classes first, then balance."""
+
+    missing: int
+    energy: float
+
+
+class Listing(NamedTuple):
+    """Every partition with no empty fold, and its score."""
+
+    folds: Ints
+    missing: Ints
+    energy: Floats
+    count_energy: Floats
+    spread: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Packing:
+    table: CountTable
+    shares: Floats
+    pinned: Ints | None = None  # a fold for each group, or -1
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.shares)
+
+    @cached_property
+    def even(self) -> bool:
+        return bool((self.shares == self.shares[0]).all())
+
+    @cached_property
+    def scales(self) -> Floats:
+        scales = np.ones(self.table.n_columns)
+        scales[: self.table.n_counts] = 1 / self.table.totals[: self.table.n_counts]
+        return scales
+
+    @property
+    def scaled_table(self) -> kernels.Table:
+        return self.table.starts, self.table.columns, self.table.values, self.scales, self.table.n_counts
+
+    @cached_property
+    def free(self) -> Ints:
+        return np.arange(self.table.n_groups) if self.pinned is None else np.flatnonzero(self.pinned < 0)
+
+    @cached_property
+    def pinned_loads(self) -> Floats:
+        if self.pinned is None:
+            return np.zeros((self.n_folds, self.table.n_columns))
+        return self.table.loads(self.pinned, self.n_folds)
+
+    def unplaced(self) -> Ints:
+        """A fresh fold vector that holds the pins alone."""
+        return np.full(self.table.n_groups, -1) if self.pinned is None else self.pinned.astype(np.int64)
+
+    def errors(self, loads: Floats) -> Floats:
+        """The relative error of each fold in each column."""
+        errors = loads * self.scales / self.shares[:, None]
+        errors[..., : self.table.n_counts] -= 1
+        return errors
+
+    def score(self, loads: Floats) -> Score:
+        absent = loads[:, : self.table.n_counts] == 0
+        missing = int(absent[:, 0].sum()) * kernels.EMPTY_FOLD + int(absent[:, 1:].sum())
+        return Score(missing, float(np.square(self.errors(loads)).sum()))
+
+    @cached_property
+    def ideal(self) -> Score:
+        """No partition scores below this in either part."""
+        table = self.table
+        reach = table.holders
+        if self.pinned is not None:
+            loose = table.columns[table.per_entry(self.pinned < 0)]
+            reach = np.bincount(loose, minlength=table.n_columns) + (self.pinned_loads != 0).sum(axis=0)
+        return Score(int(np.maximum(self.n_folds - reach[1 : table.n_counts], 0).sum()), self._column_bound())
+
+    def _column_bound(self) -> float:
+        """The sum of what each column must cost on its own: whole units, and groups larger than a share."""
+        table = self.table
+        largest, units = kernels.column_profiles(table.columns, table.values, table.n_counts, self.n_folds)
+        if self.pinned is not None:
+            choices = [np.ascontiguousarray(self.pinned_loads.T)]
+        elif self.even:
+            choices = [largest]
+        else:
+            choices = [np.outer(largest.max(axis=1), part) for part in np.eye(self.n_folds)]
+        totals = table.totals
+        return sum(
+            min(kernels.least_energy(totals[column], units[column], floors[column], self.shares) for floors in choices)
+            for column in range(table.n_counts)
+        )
+
+    @cached_property
+    def listing(self) -> Listing | None:
+        """Every answer, when there are few enough to try them all."""
+        if len(self.free) > 16 or self.n_folds > 16:
+            return None
+        filled = tuple((self.pinned_loads[:, 0] > 0).tolist())
+        places = _partitions(len(self.free), filled, self.even and self.pinned is None)
+        table = self.table
+        if places is None or len(places) * max(self.n_folds * table.n_columns, table.n_groups) > 1_000_000:
+            return None
+        rows = np.zeros((len(self.free), table.n_columns))
+        for row, group in zip(rows, self.free, strict=True):
+            entries = slice(table.starts[group], table.starts[group + 1])
+            row[table.columns[entries]] = table.values[entries]
+        loads = np.tile(self.pinned_loads, (len(places), 1, 1))
+        every = np.arange(len(places))
+        for row, place in zip(rows, places.T, strict=True):
+            loads[every, place] += row
+        folds = np.tile(self.unplaced(), (len(places), 1))
+        folds[:, self.free] = places
+        squares = np.square(self.errors(loads))
+        counts = np.s_[:, :, : table.n_counts]
+        missing = (loads[counts] == 0).sum(axis=(1, 2))
+        spread = np.ptp(loads[:, :, 0], axis=1)
+        return Listing(folds, missing, squares.sum(axis=(1, 2)), squares[counts].sum(axis=(1, 2)), spread)
+
+    def lower_bound(self, imbalance: float) -> float:
+        """An imbalance that no partition goes below; `imbalance` itself if that is proven to be the least."""
+        n_terms = self.n_folds * self.table.n_counts
+        energy = imbalance**2 * n_terms
+        least = self.ideal.energy
+        if self.table.n_groups == self.n_folds and self.even:
+            least = energy
+        elif not reaches(energy, least) and self.listing is not None:
+            least = float(self.listing.count_energy.min())
+        return imbalance if reaches(energy, least) else (least / n_terms) ** 0.5
+
+
+def reaches(energy: float, bound: float) -> bool:
+    """Whether `energy` is no more than `bound`, but for rounding."""
+    return energy <= bound * (1 + 1e-9) + 1e-24
+
+
+@lru_cache(maxsize=64)
+def _partitions(n_groups: int, filled: tuple[bool, ...], interchangeable: bool) -> Ints | None:
+    """Each way to place the groups that leaves no fold empty; None if there are too many."""
+    n_folds = len(filled)
+    places = np.zeros((1, 0), np.int8)
+    used = np.array([filled])
+    for placed in range(1, n_groups + 1):
+        parent, fold = np.divmod(np.arange(len(places) * n_folds), n_folds)
+        opened = used.sum(axis=1)[parent]
+        keep = n_folds - opened - ~used[parent, fold] <= n_groups - placed
+        if interchangeable:
+            keep &= fold <= opened
+        parent, fold = parent[keep], fold[keep]
+        if len(fold) > _MOST_LISTED:
+            return None
+        places = np.column_stack([places[parent], fold.astype(np.int8)])
+        used = used[parent]
+        used[np.arange(len(fold)), fold] = True
+    return places

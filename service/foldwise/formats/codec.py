@@ -1,0 +1,28 @@
+"""What a format is: a way to read a request, and a way to write an answer."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from foldwise.answer import Answer, Shape
+from foldwise.limits import Limits
+from foldwise.options import Call
+from foldwise.request import Request
+
+Pieces: TypeAlias = Iterator[bytes | memoryview]  # each is made only when it is asked for
+
+
+class Source(NamedTuple):
+    """A body without its compression, and in UTF-8 if it is text. `options` came from outside it."""
+
+    call: Call
+    body: bytes
+    options: Mapping[str, Any]
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Codec:
+    read: Callable[[Source], Request]
+    write: Callable[[Answer], Pieces]
+    shape: Shape = "table"

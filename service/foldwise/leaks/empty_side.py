@@ -1,0 +1,24 @@
+"""A side with no rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Ints, Mask
+from foldwise.leaks.check import Check, Leak, Sides
+
+
+class EmptySide(Check):
+    kind = "empty_side"
+
+    def leaks(self, sides: Sides) -> Iterator[Leak]:
+        for name, rows in zip(sides.split.sides, sides.rows, strict=True):
+            if not len(rows):
+                yield Leak(self, name, rows, rows)
+
+    def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
+        return f"the {leak.key} side is empty."
+
+    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
+        return np.full(n_folds, n_folds == 1)  # a fold exists only by having rows

@@ -1,0 +1,23 @@
+"""What a row does in one split."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from foldwise.arrays import Ints, Mask
+
+# Roles are bits, in the order of time, so that a split under test can give a row two of them. 0 is unused.
+TRAIN, VALIDATION, TEST = 1, 2, 4
+ROLES = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
+TWO_SIDES = ("train", "test")
+
+Roles: TypeAlias = Ints
+
+
+def has_role(roles: Roles, role: int) -> Mask:
+    return np.asarray((roles & np.int8(role)) != 0)
+
+
+def keep_where(roles: Roles, kept: Mask) -> Roles:
+    """Turn the other rows to unused."""
+    return np.asarray(roles * kept.view(np.int8))

@@ -1,0 +1,34 @@
+"""One split, in which bucket i is side i."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.roles import ROLES, Roles
+from foldwise.schemes.base import Scheme
+
+
+@dataclass(frozen=True)
+class Parts(Scheme):
+    names: tuple[str, ...]
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return self.names
+
+    @property
+    def n_buckets(self) -> int:
+        return len(self.names)
+
+    @property
+    def column(self) -> Literal["part"]:
+        return "part"
+
+    @property
+    def bucket_names(self) -> tuple[str, ...]:
+        return self.names
+
+    def roles(self, buckets: Ints, split: int) -> Roles:
+        return np.array([ROLES[side] for side in self.names], np.int8).take(buckets)

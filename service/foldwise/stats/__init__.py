@@ -1,0 +1,1 @@
+"""The statistics of /scores: intervals and paired tests that take the group as the unit."""
