@@ -40,13 +40,15 @@ bench: $(VENV)/.dev
 bench-all: bench
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.matrix
+	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.warehouse
 
 load: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.load
 
-spec: $(VENV)/.service
+spec: $(VENV)/.dev
+	$(BIN)/python -m foldwise.python.write_keywords | $(BIN)/ruff format - > service/foldwise/python/keywords.py
 	$(BIN)/python -m foldwise.server.spec > openapi/openapi.json
 
 constraints: $(VENV)/.spark  # records what is installed; upgrade packages in the venv first
@@ -64,7 +66,7 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.spark: $(VENV)/.dev
-	$(INSTALL) '.[dev,spark]'
+	$(INSTALL) '.[dev,spark]' datasets
 	touch $@
 
 $(LOWEST)/.dev: pyproject.toml constraints-lowest.txt

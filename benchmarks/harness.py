@@ -110,8 +110,10 @@ def as_json(**fields):
 
 def as_table(media_type, columns):
     table, sink = pa.table(columns), io.BytesIO()
-    if media_type == media.CSV:
-        pyarrow.csv.write_csv(table, sink)
+    if media_type in (media.CSV, media.TSV):
+        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(delimiter="," if media_type == media.CSV else "\t"))
+    elif media_type == media.JSON_LINES:
+        sink.writelines(orjson.dumps(record) + b"\n" for record in table.to_pylist())
     elif media_type == media.PARQUET:
         pyarrow.parquet.write_table(table, sink)
     else:

@@ -24,6 +24,9 @@ COLUMNS = {"groups": PATIENTS, "labels": LABELS, "weights": WEIGHTS, "times": TI
 
 # Fields whose values need an oracle of their own, and the tests that have it.
 ELSEWHERE = {
+    "final_test": "test_final_test",
+    "table": "test_table_back",
+    **dict.fromkeys(["part", "file", "train_part", "train_file"], "test_several_tables"),
     "icc": "test_diagnostics",
     "effective_sample_size": "test_diagnostics",
     "lower_bound": "test_balance",

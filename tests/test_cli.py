@@ -57,7 +57,7 @@ def test_a_leak_exits_with_1_and_still_reports(run, server, tmp_path, remote):
     [
         ("split rows.csv --groups patient", "Its columns are 'id', 'y' and 'part'"),
         ("split nothing.csv --groups id", "No such file"),
-        ("split rows.csv --groups id --n-splits many", "`n_splits` is 'many'"),
+        ("split rows.csv --groups id --n-splits many", "--n-splits is 'many'"),
         ("split rows.csv --groups id -o rows.csv", "overwrite"),
         ("split rows.csv --groups id -o folds.xlsx", "names no format"),
         ("split rows.csv --groups id --url nonsense:", "URL"),

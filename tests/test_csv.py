@@ -131,7 +131,7 @@ def test_one_mistyped_cell_does_not_turn_numbers_into_classes(api):
         ("id\tnote\na\tone, two, three, four\nb\tx\n", "idd", "columns are 'id' and 'note'"),
         ('note,id,part\n"5 inch,a,train\nx,b,train\n"6 inch,c,train\nz,a,test\n', "id", "Line 2 (row 0) has a quote"),
         (
-            'id\tnote\tpart\na\t"great\ttrain\nb\tok\ttest\nc\tsize 5"\ttest\nd\tx\ttrain\n',
+            'id;note;part\na;"great;train\nb;ok;test\nc;size 5";test\nd;x;train\n',
             "id",
             "Line 2 (row 0) has a quote",
         ),

@@ -96,7 +96,7 @@ APART = {"id_space": "separate", "n_splits": 2}
         (KEYS, {"ward": {"1": 0}}, "invalid_option"),
         (list("abc"), {"a": 2}, "invalid_option"),
         (list("abc"), {"a": 0, "b": 0, "c": 0}, "empty_side"),
-        (list("abc"), ["a"], "invalid_option"),
+        (list("abc"), ["a"], "length_mismatch"),
     ],
 )
 def test_pins_that_cannot_hold(groups, pinned, code):

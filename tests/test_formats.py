@@ -53,6 +53,10 @@ def as_query(fields):
 def read_table(media_type, content):
     if media_type == media.CSV:
         return pyarrow.csv.read_csv(io.BytesIO(content))
+    if media_type == media.TSV:
+        return pyarrow.csv.read_csv(io.BytesIO(content), parse_options=pyarrow.csv.ParseOptions("\t"))
+    if media_type == media.JSON_LINES:
+        return pa.Table.from_pylist(list(map(json.loads, content.splitlines())))
     if media_type == media.PARQUET:
         return pyarrow.parquet.read_table(io.BytesIO(content))
     return (pa.ipc.open_stream if media_type == media.ARROW else pa.ipc.open_file)(content).read_all()

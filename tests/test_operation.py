@@ -167,7 +167,7 @@ def test_no_job_needs_to_start_a_thread(narrow, media_type):
     """Starting one can fail under the memory ceiling, and the libraries then hang."""
     columns = {"id": range(3000), "x": [[row] * 20 for row in range(3000)]}
     near = {"features": "x", "duplicates": '{"metric": "euclidean", "threshold": 1}'}
-    if media_type == media.CSV:
+    if media_type in (media.CSV, media.TSV):
         columns, near = {"id": columns["id"]}, {}
     server, client = narrow
     used = server.workers()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from foldwise.python.client import Client
     from foldwise.python.frames import assign_folds
     from foldwise.python.results import Folds, Scores, Verdict
+    from foldwise.python.splitter import Splitter
 
 __version__ = "0.2.0"
 
@@ -31,6 +32,7 @@ __all__ = [
     "InvalidRequestError",
     "LeakageError",
     "Scores",
+    "Splitter",
     "TooLargeError",
     "UnauthorizedError",
     "UnavailableError",
@@ -48,6 +50,7 @@ _HOMES = {
     **dict.fromkeys(["split", "verify", "scores"], "calls"),
     **dict.fromkeys(["Folds", "Verdict", "Scores"], "results"),
     "Client": "client",
+    "Splitter": "splitter",
     "assign_folds": "frames",
 }
 

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from foldwise.arrays import Ints
 from foldwise.dataset.model import Dataset
 from foldwise.errors import LeakageError
 from foldwise.listing import GroupTable
 from foldwise.plan import Plan
 from foldwise.schemas import FoldsAnswer, ScoresAnswer, VerifyAnswer, Violation
+from foldwise.table_back import TableBack
 
 Shape = Literal["lists", "table", "summary"]  # how rows will be written, which decides the size of the answer
 
@@ -24,6 +26,8 @@ class SplitsMade:
     plan: Plan
     output: str
     groups: GroupTable | None = None
+    back: TableBack | None = None
+    only_rows: Ints | None = None  # of the caller's table, where each part gets a file of its own
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class SplitsChecked:
     body: VerifyAnswer
     dataset: Callable[[], Dataset]
     plan: Plan
+    output: str = "diagnostics"
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,8 @@ def raise_if_leaking(answer: Answer) -> None:
         more = " `violations` lists more." if len(violations) > _LEAKS_IN_PROBLEM else ""
         remedy = "Move or drop those rows, or let /folds make the splits."
         raise LeakageError("leakage", "splits", f"The splits leak. {said}{more} {remedy}", **answer.body)
+
+
+def back_of(answer: Answer) -> TableBack | None:
+    """The caller's table, if that is what they asked for."""
+    return answer.back if isinstance(answer, SplitsMade) and answer.output == "table" else None

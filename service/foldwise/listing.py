@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from foldwise.arrays import Ints, combine, first_rows
+from foldwise.arrays import Ints, Numbers, combine, first_rows
 from foldwise.dataset.groups import renumber_spellings
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.pins import match_pins
@@ -32,7 +33,24 @@ def fold_column(plan: Plan, rows: Ints | slice = slice(None)) -> pa.Array | None
     if (column := plan.column()) is None:
         return None
     values, are_roles = column
-    return side_names(values[rows]) if are_roles else pa.array(values[rows].astype(np.int32))
+    if are_roles:
+        return side_names(values[rows])
+    buckets, scheme = pa.array(values[rows].astype(np.int32)), plan.layouts[0].scheme
+    if scheme.final_bucket is None:
+        return buckets
+    return pa.DictionaryArray.from_arrays(buckets, list(map(str, scheme.bucket_names)), safe=False)
+
+
+def fold_names(folds: pa.DictionaryArray) -> list[int | str]:
+    """An Arrow column has one type, so beside `test` its fold numbers are text. JSON and NumPy get them as numbers."""
+    return [int(name) if name.isdecimal() else name for name in folds.dictionary.to_pylist()]
+
+
+def fold_values(folds: pa.Array) -> Numbers:
+    if not pa.types.is_dictionary(folds.type):
+        return np.asarray(folds.to_numpy(zero_copy_only=False, writable=True))
+    names = np.array([*fold_names(folds), None], object)
+    return np.asarray(names.take(folds.indices.fill_null(len(names) - 1).to_numpy()))
 
 
 def group_table(data: Dataset, plan: Plan) -> GroupTable:
@@ -49,9 +67,11 @@ def group_table(data: Dataset, plan: Plan) -> GroupTable:
         return ids, folds
     absent_ids = zip(*(values for values, _ in absent), strict=True)
     ids = {name: _extended(column, more) for (name, column), more in zip(ids.items(), absent_ids, strict=True)}
+    names = pa.array([str(fold).removesuffix(".0") for _, fold in absent])
     if pa.types.is_dictionary(folds.type):
-        return ids, pa.concat_arrays([folds, side_names(np.array([ROLES[part] for _, part in absent], np.int8))])
-    return ids, pa.concat_arrays([folds, pa.array([int(float(fold)) for _, fold in absent], folds.type)])
+        places = pc.index_in(names, folds.dictionary).cast(folds.indices.type)
+        return ids, pa.concat_arrays([folds, pa.DictionaryArray.from_arrays(places, folds.dictionary)])
+    return ids, pa.concat_arrays([folds, names.cast(folds.type)])
 
 
 def inner_folds(data: Dataset, plan: Plan, n_ids: int) -> list[list[Any] | None]:
@@ -101,17 +121,18 @@ def group_lists(table: GroupTable) -> Groups:
     ids, folds = table
     columns = [to_values(column) for column in ids.values()]
     if len(columns) == 1:
-        return {"ids": columns[0], "folds": folds.to_pylist()}
-    return {"keys": list(ids), "ids": list(map(list, zip(*columns, strict=True))), "folds": folds.to_pylist()}
+        return {"ids": columns[0], "folds": fold_values(folds).tolist()}
+    return {"keys": list(ids), "ids": list(map(list, zip(*columns, strict=True))), "folds": fold_values(folds).tolist()}
 
 
-def split_columns(plan: Plan) -> dict[str, pa.Array]:
+def split_columns(plan: Plan, name: str | None = None) -> dict[str, pa.Array]:
     """The splits as one value per row: a `fold` column where that says it all, else a column for each split."""
     column = fold_column(plan)
-    columns = {} if column is None else {"fold": column}
+    columns = {} if column is None else {name or "fold": column}
+    stem = name or "split"
     if column is None or plan.inner:
         for number, split in enumerate(plan):
-            columns[f"split_{number}"] = side_names(split.roles)
+            columns[f"{stem}_{number}"] = side_names(split.roles)
             for position, inner in enumerate(split.inner_splits()):
-                columns[f"split_{number}_inner_{position}"] = side_names(inner.roles)
+                columns[f"{stem}_{number}_inner_{position}"] = side_names(inner.roles)
     return columns

@@ -7,7 +7,7 @@ from foldwise.schemas import Notice
 
 # The warnings that suggest a mistake in the request, and not just a limit of the data.
 _SUSPECT = {"unique_groups", "ids_merged", "missing_labels", "many_classes", "time_not_separated", "assumed_utc"}
-_SUSPECT |= {"pins_ignored", "few_partitions", "share_missed", "duplicates_chained"}
+_SUSPECT |= {"pins_ignored", "few_partitions", "share_missed", "duplicates_chained", "joined_labels"}
 
 
 def warning(code: str, message: str, **facts: Any) -> Notice:

@@ -29,7 +29,7 @@ SharedGroups = Literal["drop_train", "drop_test", "partition"]
 
 TIME_FIELDS = ("times", "end_times")
 SPANS = ("gap", "embargo", "train_span", "test_span")
-JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits")  # written as JSON in a query or a flag
+JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits", "parts")  # written as JSON in a query or a flag
 COLUMNS = {
     "groups": "Ids that must stay on one side. Several columns are several keys.",
     "labels": "Classes, numbers or lists of classes to balance. Several columns are each balanced.",
@@ -77,6 +77,9 @@ class Options(Model):
     id_space: Literal["shared", "separate"] | None = option(
         "Whether an id is one thing in whichever key column it stands. Default: no reading that could be meant leaks."
     )
+    id_pattern: str | list[str] | dict[str, str] | None = option(
+        r"A regular expression whose capture group is the id, such as patient(\d+); or one for each key."
+    )
     decimal: Literal[".", ","] | None = option("The decimal mark of numbers sent as text, if it is ambiguous.")
     header: bool | None = option("false if a CSV file has no header line; its columns are then 0, 1, 2 and so on.")
 
@@ -92,7 +95,16 @@ class Options(Model):
             raise _refusal(cls, error.errors(include_url=False)[0]) from None
 
 
+class Part(Model):
+    """A run of rows that came from one table."""
+
+    name: str = option("Such as train or test.", ..., max_length=4096)
+    n_rows: Whole = option("How many rows came from it.", ..., ge=1)
+    file: str | None = option("What messages call it.", max_length=4096)
+
+
 class DatasetOptions(Options):
+    parts: list[Part] | None = option("The tables that the rows came from, in order.", min_length=1, max_length=1000)
     n_rows: Whole | None = option("The row count, when no column is sent.", ge=1)
     links: SkipValidation[list[tuple[int, int]] | None] = option("Pairs of rows that are known duplicates.")
     duplicates: Duplicates | None = option("How near rows of `features` must be to be linked. Default: exact.")
@@ -123,7 +135,9 @@ class Design(Model):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None = option(
         "What group_kfold and holdout even out. Default: size."
     )
-    test_size: Number | None = option("A holdout's test share. Default: 0.2.", ge=1e-9, lt=1)
+    test_size: Number | None = option(
+        "A holdout's test share (default: 0.2), or that of a final test set beside folds.", ge=1e-9, lt=1
+    )
     validation_size: Number | None = option("A holdout's validation share. Default: 0.", ge=0, lt=1)
     independent_rows: bool = option("Allows a holdout with neither groups nor times.", False)
     gap: Span | None = option("The least time between training and test: a number, or a duration such as 7d.")
@@ -134,8 +148,8 @@ class Design(Model):
     shared_groups: SharedGroups | None = option("How a time split keeps groups apart.")
     n_repeats: Whole = option("How many different partitions to make.", 1, ge=1, le=1000)
     n_test_folds: Whole = option("Each split tests one combination of this many folds.", 1, ge=1)
-    pinned: SkipValidation[dict[str, Any] | None] = option(
-        "Groups that keep their folds: {id: fold}, {key: {id: fold}}, or the `groups` of an earlier answer."
+    pinned: SkipValidation[dict[str, Any] | list[Any] | str | None] = option(
+        "Groups that keep their folds: an earlier answer or table, {id: fold}, or a column that is blank for new rows."
     )
 
 
@@ -143,7 +157,10 @@ class SplitOptions(DatasetOptions, Design):
     columns = ("groups", "labels", "times", "end_times", "weights", "features")
 
     inner: Design | None = option("Nested splits of each training side.")
-    output: Literal["splits", "folds", "groups", "diagnostics"] = option("What the answer lists.", "splits")
+    output: Literal["splits", "folds", "groups", "table", "diagnostics"] = option(
+        "What the answer lists. `table` is the rows that were sent, with their folds.", "splits"
+    )
+    column: str | None = option("The name of the fold column in tables. Default: fold.", min_length=1, max_length=200)
 
 
 class TimeCheck(Model):
@@ -156,9 +173,10 @@ class TimeCheck(Model):
 class VerifyOptions(DatasetOptions, TimeCheck):
     columns = (*SplitOptions.columns, "folds")
 
-    splits: SkipValidation[list[dict[str, Any]] | None] = option("Row numbers of each side, as /folds returns them.")
+    splits: SkipValidation[list[dict[str, Any]] | None] = option("The row numbers or ids of each side.")
     inner: TimeCheck | None = option("The time check of inner splits. Default: that of the outer ones.")
     independent_rows: bool = option("Allows a check of row numbers alone, with no groups or times.", False)
+    output: Literal["diagnostics", "rows"] = option("`rows` lists every offending row, not a sample.", "diagnostics")
 
 
 class ScoreOptions(Options):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.roles import ROLES, Roles, has_role
+from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, Roles, has_role
 from foldwise.schemas import Notice
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.given import Given
@@ -35,7 +36,7 @@ class Layout:
 
     @property
     def tiles(self) -> bool:
-        """Whether every split is some buckets against all the others, so that bucket totals describe it."""
+        """Whether every split is some folds against all the others, so that bucket totals describe it."""
         return self.scheme.is_k_fold and not self.filters
 
     def name_of(self, split: int) -> str | None:
@@ -77,6 +78,20 @@ class Split(NamedTuple):
                 yield split._replace(roles=roles)
 
 
+class Placed(NamedTuple):
+    """The rows of one of several tables, and their role if its name says."""
+
+    name: str
+    file: str | None
+    start: int
+    stop: int
+    role: int | None
+
+    @property
+    def title(self) -> str:
+        return self.file or self.name
+
+
 @dataclass(eq=False)
 class Plan:
     layouts: Sequence[Layout]
@@ -108,6 +123,15 @@ class Plan:
             return 1 / layout.scheme.n_buckets
         return 1 / max(len(self), 2)
 
+    @cached_property
+    def final_split(self) -> Split | None:
+        """All the folds against the final test set, if there is one."""
+        layout = self.layouts[0]
+        if layout.scheme.final_bucket is None:
+            return None
+        roles = np.where(layout.buckets == layout.scheme.final_bucket, np.int8(TEST), np.int8(TRAIN))
+        return Split(roles, TWO_SIDES, None, None, "test")
+
     def detached(self) -> "Plan":
         """The same splits without the data that made them, so that many nested plans fit in memory."""
         if self.layouts[0].filters:
@@ -116,7 +140,7 @@ class Plan:
         return Plan([Layout(layout.buckets, layout.scheme, repeat=layout.repeat) for layout in self.layouts])
 
     def column(self) -> tuple[Ints, bool] | None:
-        """Each row's fold, or its role, and whether these are roles; None if no column describes the splits."""
+        """Each row's bucket, or its role, and whether these are roles; None if no column describes the splits."""
         layout = self.layouts[0]
         if not layout.scheme.fits_one_column(len(self.layouts), filtered=bool(layout.filters)):
             return None

@@ -1,11 +1,33 @@
 """A call's input once its wire format is gone: Arrow columns, and options that are not yet validated."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
+
+
+class Original(ABC):
+    """The caller's whole table, kept so that it can be handed back. It is read only then."""
+
+    @abstractmethod
+    def table(self) -> pa.Table: ...
+
+    @property
+    def media_type(self) -> str | None:
+        return None
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it came as CSV, and so was as fit for a spreadsheet as the caller wanted."""
+        return False
+
+    def rewrite(self, added: Mapping[str, pa.Array], rows: Ints | None) -> Iterator[bytes | memoryview] | None:
+        """These rows in their own format with more columns, where going through `table` would change them."""
+        return None
 
 
 @dataclass
@@ -16,3 +38,6 @@ class Request:
     options: dict[str, Any] = field(default_factory=dict)
     blank_line: int | None = None  # of a CSV file: the first line of only separators that has rows after it
     moments: dict[str, Floats] = field(default_factory=dict)  # of a count table's numeric labels: see `Measures`
+    header: list[str] = field(default_factory=list)  # all the columns of a table
+    original: Original | None = None
+    filled_in: str | None = None  # the column that held the pins, which the new folds replace

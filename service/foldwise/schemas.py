@@ -89,6 +89,14 @@ class LabelDiagnostics(TypedDict):
     effective_sample_size: NotRequired[float | None]
 
 
+class FinalTest(TypedDict):
+    """The rows that no split uses, because they are kept for the last score."""
+
+    n_rows: int
+    n_groups: int | None
+    labels: NotRequired[LabelTotals]
+
+
 class Diagnostics(TypedDict):
     """`n_never_tested` counts rows. With several labels, `icc` is the highest; with repeats, `balance` the worst."""
 
@@ -98,6 +106,7 @@ class Diagnostics(TypedDict):
     group_size: GroupSize | None
     splits: list[SplitDiagnostics]
     balance: Balance
+    final_test: NotRequired[FinalTest]
     repeats: NotRequired[list[Balance]]
     keys: NotRequired[dict[str, int]]
     duplicates: NotRequired[DuplicateCounts]
@@ -140,17 +149,25 @@ class FoldsAnswer(TypedDict):
     splits: NotRequired[list[Split]]
     folds: NotRequired[list[int | str | None] | None]
     groups: NotRequired[Groups]
+    table: NotRequired[list[dict[str, Any]]]
     diagnostics: Diagnostics
     warnings: list[Notice]
 
 
 class Violation(TypedDict):
-    """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples. `name` is the caller's."""
+    """The counts are exact; `groups`, `rows` (held out) and `train_rows` are samples. `name` is the caller's.
+
+    Between two `parts`, `rows` are numbered within `part`, and `train_rows` within `train_part`.
+    """
 
     kind: LeakKind
     split: int
     inner: NotRequired[int]
     name: NotRequired[str]
+    part: NotRequired[str]
+    file: NotRequired[str]
+    train_part: NotRequired[str]
+    train_file: NotRequired[str]
     key: str | None
     n_groups: int
     n_test_rows: int

@@ -37,3 +37,8 @@ def nearest(name: str, valid: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    """With enough digits that a small share is not 0%."""
+    return f"{share:.1%}" if share >= 0.001 or not share else f"{100 * share:.1g}%"

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from foldwise import __version__ as __version__
 from foldwise.cli.flags import CALLS, parser_for
 from foldwise.errors import FoldwiseError, UnavailableError
 
@@ -35,15 +34,17 @@ def _run(arguments: Sequence[str]) -> int:
 
             serve(given)
             return 0
-        from foldwise.cli.files import run_on_file
+        from foldwise.cli.files import run_on_files
 
-        return run_on_file(CALLS[command], **given)
+        return run_on_files(CALLS[command], **given)
     except FoldwiseError as error:
         if given.get("as_json"):
             import json
 
             print(json.dumps(error.problem()))
-        print(f"foldwise: {error.detail}", file=sys.stderr)
+        from foldwise.cli.wording import in_flags
+
+        print(f"foldwise: {in_flags(error.detail)}", file=sys.stderr)
         return _exit_code(error)
 
 

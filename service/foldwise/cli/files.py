@@ -4,27 +4,30 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
 from foldwise import formats, media
 from foldwise.answer import Answer, violations_of
-from foldwise.errors import InvalidRequestError, UnsupportedFormatError
+from foldwise.cli.targets import Target, answer_type, check_targets, write_all
+from foldwise.cli.wording import in_flags
+from foldwise.errors import InvalidRequestError
+from foldwise.formats.body import decompress
+from foldwise.formats.paths import input_at, load
 from foldwise.formats.query import read_options
+from foldwise.formats.reading import Input, is_json_option, read_inputs
 from foldwise.formats.summary import summarize
 from foldwise.limits import IN_PROCESS
 from foldwise.notices import likely_mistakes
 from foldwise.options import JSON_OPTIONS, Call
 from foldwise.python.calls import Calls
 from foldwise.request import Request
-from foldwise.wording import quote
-
-_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 
 
-def run_on_file(
+def run_on_files(
     call: Call,
     *,
-    file: str,
+    files: list[str],
     pairs: list[tuple[str, str]],
     out: str | None,
     as_json: bool,
@@ -34,28 +37,68 @@ def run_on_file(
     url: str | None,
 ) -> int:
     """Return the exit code."""
-    targets = [(path, kind) for path, kind in [(out, _answer_type(out)), (report, media.HTML)] if path]
+    targets = [Target(path, kind) for path, kind in [(out, answer_type(out)), (report, media.HTML)] if path]
     if as_json:
-        targets.append(("-", media.JSON))
-    _check_targets(file, [path for path, _ in targets])
-    options = read_options(call, [(name, _from_file(name, text)) for name, text in pairs])
+        targets.append(Target("-", media.JSON))
+    inputs = [_input(word, charset) for word in files]
+    options, stored = _options(call, pairs, charset)
+    if any(target.is_per_part for target in targets):
+        options = _for_files_per_part(call, options)
+    sources = [one.file for one in [*inputs, stored] if one and one.file]
+    check_targets(sources, [target.path for target in targets])
     with _progress() as show:
         show("Reading")
-        body = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        request = formats.read(call, body, _format_of(Path(file), body, charset), options, IN_PROCESS)
-        del body
-        for _, media_type in targets:
-            formats.check_row_numbers(call, request, media_type)
+        request = read_inputs(call, inputs, options, IN_PROCESS, stored, as_parts=len(inputs) > 1)
+        for target in targets:
+            formats.check_row_numbers(call, request, target.media_type)
         show("Splitting" if call == "folds" else "Checking")
         answer = _answer(call, request, url)
         if strict:
             _refuse_likely_mistakes(answer)
-        for path, media_type in targets:
-            show("" if path == "-" else "Writing")  # standard output may be the same terminal
-            _write(answer, path, media_type)
+        show("" if "-" in (target.path for target in targets) else "Writing")  # standard output may be the terminal
+        written = write_all(answer, targets, sources)
     if not as_json:
-        print(summarize(answer), file=sys.stderr if "-" in (out, report) else sys.stdout)
+        lines = [summarize(answer, in_flags), *(f"wrote {path}" for path in written)]
+        print("\n".join(lines), file=sys.stderr if "-" in (out, report) else sys.stdout)
     return 1 if violations_of(answer) else 0
+
+
+def _input(word: str, charset: str) -> Input:
+    name, _, path = word.partition("=")
+    if path and not Path(word).exists():
+        return input_at(path, charset, name)
+    return input_at(word, charset)
+
+
+def _options(call: Call, pairs: list[tuple[str, str]], charset: str) -> tuple[dict[str, Any], Input | None]:
+    """JSON options may be files. `pinned` may also be a table, which is returned beside them."""
+    texts, stored = [], None
+    for name, text in pairs:
+        path = text.removeprefix("@")
+        ending = PurePath(path).suffix.lower()
+        is_json = text.lstrip().startswith(("{", "["))
+        names_a_file = path != text or (
+            not is_json and (ending in (*media.ENDINGS, *media.COMPRESSIONS) or "/" in path)
+        )
+        if name not in JSON_OPTIONS or not names_a_file:
+            texts.append((name, text))
+            continue
+        if not Path(path).is_dir():
+            body, form = load(path, charset)
+            if is_json_option(name, body := decompress(body, form.compression, IN_PROCESS), form):
+                texts.append((name, body.decode("utf-8-sig", "replace")))
+                continue
+        if stored or name != "pinned":
+            raise InvalidRequestError("invalid_option", name, f"`{name}` takes one file. Give it once.")
+        stored = input_at(path, charset)
+    return read_options(call, texts), stored
+
+
+def _for_files_per_part(call: Call, options: dict[str, Any]) -> dict[str, Any]:
+    if call != "folds" or options.get("output", "table") != "table":
+        detail = "{part} in the name of a file is for the rows of a table that is split. Leave out it, or `output`."
+        raise InvalidRequestError("invalid_option", "out", detail)
+    return options | {"output": "table"}
 
 
 def _refuse_likely_mistakes(answer: Answer) -> None:
@@ -74,47 +117,6 @@ def _answer(call: Call, request: Request, url: str | None) -> Answer:
 
     with Client(url, token=os.environ.get("FOLDWISE_TOKEN")) as client:
         return client.answer(call, request)
-
-
-def _from_file(name: str, text: str) -> str:
-    return Path(text[1:]).read_text("utf-8-sig", "replace") if name in JSON_OPTIONS and text.startswith("@") else text
-
-
-def _format_of(path: Path, body: bytes, charset: str) -> media.Format:
-    compression = _COMPRESSIONS.get(path.suffix.lower())
-    ending = (path.with_suffix("") if compression else path).suffix.lower()
-    if ending in (".xls", ".xlsx", ".ods"):
-        raise UnsupportedFormatError("unsupported_format", None, "Workbooks are not read. Save the sheet as CSV.")
-    media_type = media.ENDINGS.get(ending, media.CSV)
-    if media_type == media.ARROW_FILE and body.startswith(b"\xff\xff\xff\xff"):  # streams are saved as .arrow too
-        media_type = media.ARROW
-    return media.Format(media_type, charset.lower(), compression)
-
-
-def _answer_type(path: str | None) -> str:
-    ending = ".csv" if path in (None, "-") else Path(path or "").suffix.lower()
-    if ending not in media.ENDINGS:
-        detail = f"The ending of {quote(path)} names no format. Use one of {' '.join(media.ENDINGS)}."
-        raise UnsupportedFormatError("unsupported_format", "out", detail)
-    return media.ENDINGS[ending]
-
-
-def _check_targets(source: str, paths: list[str]) -> None:
-    places = [path if path == "-" else Path(path).resolve() for path in paths]
-    if len(set(places)) < len(places) or Path(source).resolve() in places:
-        detail = "An output would overwrite the input or another output. Give each a file of its own."
-        raise InvalidRequestError("invalid_option", "out", detail)
-
-
-def _write(answer: Answer, path: str, media_type: str) -> None:
-    pieces = formats.write(answer, media_type)
-    if path == "-":
-        sys.stdout.buffer.writelines(pieces)
-        if media_type == media.JSON:
-            sys.stdout.buffer.write(b"\n")
-        return
-    with open(path, "wb") as file:
-        file.writelines(pieces)
 
 
 @contextmanager

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from foldwise.options import Call
 
 _COMMANDS = {
-    "split": ("Make folds that cannot leak.", "split scans.csv --groups patient_id --labels diagnosis -o folds.csv"),
-    "verify": ("Check a file's splits for leaks.", "verify scans.csv --groups patient_id --folds split"),
+    "split": ("Make folds that cannot leak.", "split scans.csv --groups patient_id --output table -o out.csv"),
+    "verify": ("Check a file's splits for leaks.", "verify train.csv test.csv --groups patient_id"),
     "scores": ("Give per-row scores honest intervals.", "scores losses.csv --groups patient_id --scores a --scores b"),
     "serve": ("Run the HTTP service.", "serve --host 127.0.0.1 --port 8000"),
 }
 CALLS: "dict[str, Call]" = {"split": "folds", "verify": "verify", "scores": "scores"}
+_PLACEHOLDERS = {"pinned": "FILE|COLUMN|JSON", "id_pattern": "REGEX", "column": "NAME"}
 _EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service or its gateway failed, 4 a bug"
 
 
@@ -32,7 +33,7 @@ def parser_for(chosen: str) -> argparse.ArgumentParser:
             name,
             help=purpose,
             description=f"{purpose}\n\n  foldwise {example}",
-            usage=f"foldwise {name} {'' if name == 'serve' else 'FILE '}[options]",
+            usage=f"foldwise {name} {'' if name == 'serve' else 'FILE... '}[options]",
             epilog="Each setting is also a variable, such as FOLDWISE_PORT." if name == "serve" else _EXIT_CODES,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
@@ -49,7 +50,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
     for name, field in Settings.model_fields.items():
         if name != "token":  # other users can read a command line
-            parser.add_argument(_flag(name), default=argparse.SUPPRESS, metavar="VALUE", help=_help(field))
+            parser.add_argument(flag(name), default=argparse.SUPPRESS, metavar="VALUE", help=_help(field))
 
 
 class _Collect(argparse.Action):
@@ -65,12 +66,18 @@ def _add_call(parser: argparse.ArgumentParser, call: "Call") -> None:
     model = MODELS[call]
     parser.set_defaults(pairs=[])
     parser.add_argument(
-        "file",
+        "files",
+        nargs="+",
         metavar="FILE",
-        help="A .csv, .parquet or .arrow table, or a .json request; also .gz or .zst. - is CSV on stdin.",
+        help="A .csv, .tsv, .jsonl, .json, .parquet or .arrow table, also .gz or .zst; a folder of Parquet files; a "
+        ".json request; or - for CSV on stdin. Several files are parts, which train=FILE can name.",
     )
     parser.add_argument(
-        "-o", "--out", metavar="FILE", help="Write the answer as .csv, .parquet, .arrow or .json; - is CSV on stdout."
+        "-o",
+        "--out",
+        metavar="FILE",
+        help="Write the answer, in the format of the ending; - is CSV on stdout. With {part} in the name, write the "
+        "table's rows to a file for each part or fold.",
     )
     parser.add_argument(
         "--json", dest="as_json", action="store_true", help="Print the JSON answer instead of a summary."
@@ -82,23 +89,26 @@ def _add_call(parser: argparse.ArgumentParser, call: "Call") -> None:
     columns = parser.add_argument_group("columns (repeat a flag for several)")
     for name in model.columns:
         columns.add_argument(
-            _flag(name), action=_Collect, default=argparse.SUPPRESS, metavar="COLUMN", help=COLUMNS[name]
+            flag(name), action=_Collect, default=argparse.SUPPRESS, metavar="COLUMN", help=COLUMNS[name]
         )
     options = parser.add_argument_group("options of the call (JSON may be @FILE)")
     for name, field in model.model_fields.items():
+        if name == "parts":  # they are the files
+            continue
         words = choices(field.annotation)
         placeholder = "CHOICE" if words else "VALUE"
+        placeholder = "JSON" if name in JSON_OPTIONS else placeholder
         options.add_argument(
-            _flag(name),
+            flag(name),
             action=_Collect,
             default=argparse.SUPPRESS,
             nargs=0 if field.annotation is bool else None,
-            metavar="JSON" if name in JSON_OPTIONS else placeholder,
+            metavar=_PLACEHOLDERS.get(name, placeholder),
             help=_help(field, words),
         )
 
 
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

@@ -17,6 +17,7 @@ from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Duplicates, Options
 from foldwise.request import Request
 from foldwise.values.columns import Column, from_values, in_name_order, is_list
+from foldwise.values.id_patterns import extract_ids
 from foldwise.values.ids import Ids
 from foldwise.values.labels import Measures
 from foldwise.values.numbers import read_matrix, read_row_numbers, read_weights
@@ -128,7 +129,7 @@ def read_keys(request: Request, options: Options) -> list[Ids]:
     keys = columns_of(request, "groups")
     others = (column for field in request.columns.keys() - {"groups"} for column in columns_of(request, field))
     refuse_total_row(keys, others, options.decimal)
-    return [read_key(column, options) for column in keys]
+    return [read_key(column, options) for column in extract_ids(keys, options.id_pattern)]
 
 
 def _read_links(links: Any, n_rows: int) -> Edges | None:

@@ -23,7 +23,12 @@ def _balance(audit: Audit, layout: Layout, parts: Floats) -> Balance:
     sizes = parts[:, 0]
     has_targets = True
     if layout.shares is not None:
-        shares, test_sizes = layout.shares, sizes[-1:]
+        shares, test_sizes = layout.shares, sizes[:-1] if layout.scheme.is_k_fold else sizes[-1:]
+    elif (
+        layout.scheme.final_bucket is not None
+    ):  # as a caller gave it: the folds should be alike, whatever the test set
+        folds = np.full(len(sizes) - 1, sizes[:-1].mean())
+        shares, test_sizes = np.append(folds, sizes[-1]) / sizes.sum(), sizes[:-1]
     elif len(audit.plan) == 1:  # a lone split's own sizes are no target
         shares, test_sizes, has_targets = sizes / max(sizes.sum(), 1), sizes[-1:], False
     else:

@@ -9,8 +9,8 @@ from foldwise.dataset.model import Dataset
 from foldwise.diagnostics.audit import Audit
 from foldwise.diagnostics.balance import balances, worst
 from foldwise.diagnostics.correlation import correlations
-from foldwise.diagnostics.splits import describe_splits
-from foldwise.schemas import Balance, Diagnostics, DuplicateCounts, GroupSize, LabelDiagnostics
+from foldwise.diagnostics.splits import describe_final_test, describe_splits
+from foldwise.schemas import Balance, Diagnostics, DuplicateCounts, FinalTest, GroupSize, LabelDiagnostics
 from foldwise.values.labels import Classes, Label
 from foldwise.wording import shorten
 
@@ -20,7 +20,8 @@ class _Linking(TypedDict, total=False):
     duplicates: DuplicateCounts
 
 
-class _RepeatsAndLabels(TypedDict, total=False):
+class _Further(TypedDict, total=False):
+    final_test: FinalTest
     repeats: list[Balance]
     labels: list[LabelDiagnostics]
     icc: float | None
@@ -38,13 +39,15 @@ def describe(audit: Audit) -> Diagnostics:
         **_linking(data),
         "splits": describe_splits(audit),
         "balance": worst(by_repeat),
-        **_repeats_and_labels(audit, by_repeat),
+        **_further(audit, by_repeat),
     }
 
 
-def _repeats_and_labels(audit: Audit, by_repeat: list[Balance]) -> _RepeatsAndLabels:
+def _further(audit: Audit, by_repeat: list[Balance]) -> _Further:
     data = audit.data
-    found: _RepeatsAndLabels = {}
+    found: _Further = {}
+    if final_test := describe_final_test(audit):
+        found["final_test"] = final_test
     if audit.plan.repeated:
         found["repeats"] = by_repeat
     if data.labels:

@@ -7,7 +7,7 @@ from typing import Any
 from foldwise.diagnostics.audit import Audit
 from foldwise.diagnostics.tally import SideTotals, Tally
 from foldwise.plan import Layout
-from foldwise.schemas import LabelTotals, SplitDiagnostics, TimeRange
+from foldwise.schemas import FinalTest, LabelTotals, SplitDiagnostics, TimeRange
 from foldwise.values.labels import Classes
 from foldwise.wording import shorten
 
@@ -121,3 +121,13 @@ def _add_names(found: SplitDiagnostics, layout: Layout, at: int) -> None:
             found["groups"] = names
     if layout.name is not None:
         found["name"] = shorten(layout.name)
+
+
+def describe_final_test(audit: Audit) -> FinalTest | None:
+    if (totals := audit.tallies[0].final_test) is None:
+        return None
+    side = _Side(audit, totals)
+    found: FinalTest = {"n_rows": side.rows[0], "n_groups": side.groups[0]}
+    if side.labels:
+        found["labels"] = side.labels[0]
+    return found

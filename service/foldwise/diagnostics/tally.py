@@ -49,6 +49,7 @@ class Tally:
     gaps: list[Any]  # in ticks; None where the sides are interleaved
     parts: Floats  # the loads that balance is judged on: of the buckets, of a lone split's sides, or of the test sides
     tested: Mask | None  # the rows that some split tests; None if all are
+    final_test: SideTotals | None = None
 
     @property
     def test_loads(self) -> Floats:
@@ -64,11 +65,14 @@ def tally(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> Tally
 def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> Tally:
     buckets, n_buckets, tested = layout.buckets.astype(np.intp), layout.scheme.n_buckets, layout.scheme.tested
 
+    final = layout.scheme.final_bucket
+    n_folds = n_buckets if final is None else final
+
     def of_test(amounts: Numbers) -> Any:
         return amounts[tested].sum(axis=1)
 
     def of_train(amounts: Numbers) -> Any:
-        return amounts.sum() - of_test(amounts)
+        return amounts[:n_folds].sum() - of_test(amounts)
 
     if layout.group_buckets is not None:
         table = data.table(data.units, n_bins)
@@ -79,29 +83,35 @@ def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) 
     np.add.at(marks, buckets, row_marks)
     weights = loads[:, 0]
     rows = weights.astype(np.int64) if data.weights is None else np.bincount(buckets, minlength=n_buckets)
-    content = Content(of_test(loads), _means(of_test(_sums(data, buckets, n_buckets, slice(None)))))
-    train_groups = test_groups = None
+    sums = _sums(data, buckets, n_buckets, slice(None))
+    content = Content(of_test(loads), _means(of_test(sums)))
+    train_groups = test_groups = final_groups = None
     if data.groups:
         present, alone = _groups_in_buckets(data.groups, layout, n_buckets)
-        train_groups, test_groups = data.groups.count - of_test(alone), of_test(present)
+        train_groups = data.groups.count - alone[n_folds:].sum() - of_test(alone)
+        test_groups, final_groups = of_test(present), present[n_folds:]
     train_extent = test_extent = None
     gaps: list[Any] = []
     if data.timeline:
-        train_extent, test_extent = _extents(data.timeline, buckets, n_buckets, tested)
+        train_extent, test_extent = _extents(data.timeline, buckets, n_folds, tested)
         gaps = [gap if gap >= 0 else None for gap in _apart(train_extent, test_extent).tolist()]
     train = SideTotals(of_train(rows), of_train(weights), of_train(marks), train_groups, train_extent, None)
     test = SideTotals(of_test(rows), of_test(weights), of_test(marks), test_groups, test_extent, content)
     none = np.zeros(len(tested), np.int64)
-    return Tally({"train": train, "test": test}, none, none, gaps, loads, None)
+    if final is None:
+        return Tally({"train": train, "test": test}, none, none, gaps, loads, None)
+    kept = Content(loads[final:], _means(sums[final:]))
+    final_test = SideTotals(rows[final:], weights[final:], marks[final:], final_groups, None, kept)
+    return Tally({"train": train, "test": test}, none + rows[final], none, gaps, loads, buckets != final, final_test)
 
 
-def _extents(timeline: Timeline, buckets: Ints, n_buckets: int, tested: Ints) -> tuple[Extent, Extent]:
+def _extents(timeline: Timeline, buckets: Ints, n_folds: int, tested: Ints) -> tuple[Extent, Extent]:
     """Of the training sides and of the test sides."""
 
     def highest(times: Numbers) -> tuple[Numbers, Numbers]:
-        by_bucket = np.full(n_buckets, times.min())
+        by_bucket = np.full(n_folds + 1, times.min())  # the last is for a final test set
         np.maximum.at(by_bucket, buckets, times)
-        return _highest_untested(by_bucket, tested), by_bucket[tested].max(axis=1)
+        return _highest_untested(by_bucket[:n_folds], tested), by_bucket[tested].max(axis=1)
 
     by_side = zip(highest(-timeline.starts), highest(timeline.starts), highest(timeline.ends), strict=True)
     train, test = (Extent(-negated_first, last, last_end) for negated_first, last, last_end in by_side)

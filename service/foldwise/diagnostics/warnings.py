@@ -17,7 +17,7 @@ from foldwise.wording import quote, shorten, some
 Warnings = Iterator[Notice]
 
 _MOST_NAMED = 20
-_MANY_CLASSES = 50
+_FEW_CLASSES, _MANY_CLASSES = 6, 50
 
 
 def about_ids(keys: tuple[Grouping, ...]) -> Warnings:
@@ -40,7 +40,8 @@ def about_data(data: Dataset) -> Warnings:
         name = shorten(data.units.name)
         message = (
             f"Every row has an id of its own in {quote(name)}, so no rows are kept together and no id can be on two "
-            "sides. If these are row numbers or file names, send the patient, user or site that they belong to."
+            "sides. If these are row numbers or file names, send the patient, user or site that they belong to, "
+            "or pick it out of them with `id_pattern`."
         )
         yield warning("unique_groups", message, key=name)
     for label in data.labels:
@@ -48,6 +49,12 @@ def about_data(data: Dataset) -> Warnings:
         if n_missing := label.n_missing:
             message = f"{n_missing:,} rows have no value in {quote(name)}. They are balanced as a class of their own."
             yield warning("missing_labels", message, label=name, n_rows=n_missing)
+        if isinstance(label, Classes) and (separator := _likely_separator(label)):
+            message = (
+                f"The classes of {quote(label.name)} look like lists of classes joined by {separator!r}. "
+                f"If they are, set `label_separator` to {separator!r}."
+            )
+            yield warning("joined_labels", message, label=name)
         if (
             isinstance(label, Classes)
             and label.integers
@@ -68,6 +75,20 @@ def about_data(data: Dataset) -> Warnings:
                 "whose far ends need not be alike. Lower the `duplicates` threshold."
             )
             yield warning("duplicates_chained", message, n_rows=int(sizes.max()))
+
+
+def _likely_separator(label: Classes) -> str | None:
+    """One that cuts many classes into fewer, some of which also stand alone."""
+    if label.kind != "class" or label.integers or len(label.texts) < _FEW_CLASSES:
+        return None
+    texts = label.texts.drop_null()
+    sample = set(texts.take(np.linspace(0, len(texts) - 1, min(len(texts), 200)).astype(np.intp)).to_pylist())
+    for separator in "|;,/+ ":
+        pieces = {piece.strip() for text in sample if separator in text for piece in text.split(separator)}
+        n_joined = sum(separator in text for text in sample)
+        if 1 < len(pieces) <= n_joined and len(pieces & sample) > 1:
+            return separator
+    return None
 
 
 def about_splits(audit: Audit, time_check: str) -> Warnings:
@@ -121,8 +142,10 @@ def _about_shares(audit: Audit) -> Warnings:
     if layout.shares is None:
         return
     held = np.bincount(layout.buckets, audit.data.weights) if layout.filters else audit.parts[0][:, 0]
-    for part, share, target in zip(layout.scheme.sides, (held / held.sum()).tolist(), layout.shares, strict=True):
-        if not target / 2 <= share <= 2 * target:
+    for part, share, target in zip(
+        layout.scheme.bucket_names, (held / held.sum()).tolist(), layout.shares, strict=True
+    ):
+        if isinstance(part, str) and not target / 2 <= share <= 2 * target:
             message = (
                 f"The {part} part has {share:.1%} of the rows, not {target:.1%}: groups and equal times stay whole."
             )
@@ -132,7 +155,11 @@ def _about_shares(audit: Audit) -> Warnings:
 def _about_classes(audit: Audit) -> Warnings:
     data, layout = audit.data, audit.plan.layouts[0]
     parts = max(audit.parts, key=lambda loads: np.count_nonzero(loads == 0))
-    names: Any = layout.scheme.sides if len(audit.plan) == 1 or layout.shares is not None else range(len(parts))
+    names: Any = range(len(parts))
+    if layout.tiles or layout.shares is not None:
+        names = layout.scheme.bucket_names
+    elif len(audit.plan) == 1:
+        names = layout.scheme.sides
     named = 0
     for label, columns in audit.class_columns:
         lacking = np.flatnonzero((parts[:, columns] == 0).any(axis=0))

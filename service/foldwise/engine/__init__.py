@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from foldwise.answer import Answer, Shape
 from foldwise.engine import folds, scores, verify
+from foldwise.given.joining import with_own_row_numbers
 from foldwise.limits import Limits
 from foldwise.options import Call
 from foldwise.request import Request
@@ -13,3 +14,8 @@ CALLS: dict[Call, Callable[[Request, Limits, Shape], Answer]] = {
     "verify": verify.run,
     "scores": scores.run,
 }
+
+
+def run(call: Call, request: Request, limits: Limits, shape: Shape) -> Answer:
+    with with_own_row_numbers(request):
+        return CALLS[call](request, limits, shape)

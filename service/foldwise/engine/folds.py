@@ -22,6 +22,7 @@ from foldwise.request import Request
 from foldwise.schemas import FoldsAnswer
 from foldwise.shuffling import random_words
 from foldwise.strategies.draft import Draft
+from foldwise.table_back import TableBack
 
 ENGINE_VERSION = 2  # raised whenever some request would get other folds
 
@@ -39,8 +40,8 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
         inner = strategies.draft(data, design) if design else None
     _check_output(options, draft)
     n_splits = check_cost(data, draft, inner, count_inner_pins(options), limits)
-    if options.output == "splits":
-        check_listing(data, draft, inner, shape, limits)
+    if options.output in ("splits", "table"):
+        check_listing(data, draft, inner, "table" if options.output == "table" else shape, limits)
     effort = Effort(limits, draft.n_dealt + (draft.n_splits * inner.n_dealt if inner else 0))
     audit = make_checked(data, draft, options, random_words(data.n_rows, 0), n_splits, effort)
     plan, marks, diagnostics = audit.plan, audit.marks(), describe(audit)
@@ -60,7 +61,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
         "warnings": warnings,
     }
     groups = group_table(data, plan) if options.output == "groups" else None
-    return SplitsMade(body, lambda: data, plan, options.output, groups)
+    return SplitsMade(body, lambda: data, plan, options.output, groups, TableBack.of(request, options.column))
 
 
 def _check_output(options: SplitOptions, draft: Draft) -> None:
@@ -69,7 +70,7 @@ def _check_output(options: SplitOptions, draft: Draft) -> None:
         detail = (
             f'`"output": "{options.output}"` cannot describe these splits: with time splits, crossed keys, '
             "combinations, repeats or nesting, one fold per row does not say what to train on. "
-            'Use "splits" or "diagnostics".'
+            'Use "table", "splits" or "diagnostics".'
         )
         raise InvalidRequestError("output_not_supported", "output", detail)
 
@@ -77,7 +78,7 @@ def _check_output(options: SplitOptions, draft: Draft) -> None:
 def _verify_options(
     data: Dataset, options: SplitOptions, draft: Draft, design: Design | None, inner: Draft | None
 ) -> dict[str, Any]:
-    reading = options.model_fields_set & DatasetOptions.model_fields.keys() - {"links", "n_rows"}
+    reading = options.model_fields_set & DatasetOptions.model_fields.keys() - {"links", "n_rows", "parts"}
     found = options.model_dump(include=reading)
     if data.timeline:
         found |= time_check(options, draft)

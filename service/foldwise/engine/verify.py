@@ -1,5 +1,6 @@
 """POST /verify: columns and a caller's splits in, a verdict out."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from foldwise.answer import Shape, SplitsChecked
@@ -12,18 +13,21 @@ from foldwise.diagnostics.splits import describe_splits
 from foldwise.diagnostics.warnings import about_data, about_splits
 from foldwise.errors import InvalidRequestError
 from foldwise.given import read_plan
+from foldwise.given.parts import pairs_to_check, place
 from foldwise.given.size import check_size
 from foldwise.leaks.inspector import Inspector, kinds_checked
 from foldwise.leaks.time_rule import TimeRule
-from foldwise.leaks.violations import find_violations
+from foldwise.leaks.violations import SAMPLE, Lister
 from foldwise.limits import Limits
 from foldwise.notices import warning
 from foldwise.options import VerifyOptions
+from foldwise.plan import Plan
 from foldwise.request import Request
-from foldwise.schemas import VerifyAnswer
+from foldwise.schemas import VerifyAnswer, Violation
 from foldwise.shuffling import random_words
 
 _MOST_VIOLATIONS = 50
+_BYTES_PER_LISTED_ROW = 100
 
 
 def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
@@ -40,10 +44,11 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
     n_splits = len(plan) + sum(len(inner) for inner in plan.inner if inner)
     check_classes(data, n_splits, limits)
     outer, nested = Inspector(data, rule), Inspector(data, inner_rule)
-    violations = list(islice(find_violations(plan, outer, nested), _MOST_VIOLATIONS + 1))
+    violations, is_cut_short = _listed(_violations(plan, outer, nested, options, limits), options, limits)
     if data.wider and not violations:
         wider = data.read_as(data.wider)
-        if shared := next(find_violations(plan, Inspector(wider, rule), Inspector(wider, inner_rule)), None):
+        found = _violations(plan, Inspector(wider, rule), Inspector(wider, inner_rule), options, limits)
+        if shared := next(found, None):
             raise unclear_id_space(data.wider, f"If they are, these splits leak. {shared['message']}")
     audit = Audit(data, plan, random_words(data.n_rows, 0), n_splits)
     diagnostics, marks = describe(audit), audit.marks()
@@ -53,7 +58,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
             diagnostics["splits"][number]["inner"] = describe_splits(inner_audit)
             marks[number] += b"".join(inner_audit.marks())
     warnings = [*about_data(data), *about_splits(audit, rule.mode)]
-    if len(violations) > _MOST_VIOLATIONS:
+    if is_cut_short:
         warnings.append(warning("more_violations", f"Only the first {_MOST_VIOLATIONS} violations are listed."))
     body: VerifyAnswer = {
         "valid": not violations,
@@ -61,8 +66,37 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
         "n_splits": len(plan),
         "n_rows": data.n_rows,
         "fingerprint": fingerprint(data.n_rows, marks),
-        "violations": violations[:_MOST_VIOLATIONS],
+        "violations": violations,
         "diagnostics": diagnostics,
         "warnings": warnings,
     }
-    return SplitsChecked(body, lambda: data, plan)
+    return SplitsChecked(body, lambda: data, plan, options.output)
+
+
+def _violations(
+    plan: Plan, outer: Inspector, nested: Inspector, options: VerifyOptions, limits: Limits
+) -> Iterator[Violation]:
+    lister = Lister(outer, nested, None if options.output == "rows" else SAMPLE)
+    if not options.parts:
+        yield from lister.of_plan(plan)
+    elif len(options.parts) == 2 or outer.first_leak(plan):
+        pairs = pairs_to_check(place(options.parts, outer.data.n_rows))
+        check_size(len(pairs), outer.data.n_rows, limits)
+        for earlier, later in pairs:
+            yield from lister.between(earlier, later)
+
+
+def _listed(found: Iterator[Violation], options: VerifyOptions, limits: Limits) -> tuple[list[Violation], bool]:
+    """The violations, and whether there are more."""
+    if options.output != "rows":
+        violations = list(islice(found, _MOST_VIOLATIONS + 1))
+        return violations[:_MOST_VIOLATIONS], len(violations) > _MOST_VIOLATIONS
+    violations, n_listed = [], 0
+    for violation in found:
+        violations.append(violation)
+        n_listed += violation["n_test_rows"] + violation["n_train_rows"]
+        limits.check(
+            "max_row_numbers", n_listed, "or more offending rows", "Leave out `output`, for a sample.", "output"
+        )
+        limits.reserve(_BYTES_PER_LISTED_ROW * n_listed)
+    return violations, False

@@ -1,36 +1,32 @@
 """Bytes to a Request, and an Answer to bytes."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from foldwise import media
-from foldwise.answer import Answer, Shape
+from foldwise.answer import Answer, Shape, SplitsChecked, SplitsMade, back_of
 from foldwise.errors import InvalidRequestError
 from foldwise.formats import arrow, csv, json
 from foldwise.formats.body import decompress, to_utf8
 from foldwise.formats.codec import Codec, Pieces, Source
-from foldwise.formats.selection import Selection as Selection
-from foldwise.formats.tables import answer_table as answer_table
+from foldwise.formats.codecs import CODECS
+from foldwise.formats.reading import read
 from foldwise.limits import Limits
 from foldwise.options import Call
 from foldwise.request import Request
 
-CODECS: dict[str, Codec] = {
-    media.JSON: json.CODEC,
-    media.CSV: csv.CODEC,
-    media.PARQUET: arrow.codec(media.PARQUET),
-    media.ARROW: arrow.codec(media.ARROW),
-    media.ARROW_FILE: arrow.codec(media.ARROW_FILE),
-}
-assert CODECS.keys() == media.KINDS.keys()
-
-
-def read(call: Call, body: bytes, form: media.Format, options: Mapping[str, Any], limits: Limits) -> Request:
-    """`options` come from outside the body. With a table, their column fields name its columns."""
-    body = decompress(body, form.compression, limits)
-    if not media.KINDS[form.media_type].is_binary:
-        body = to_utf8(body, form.charset)
-    return CODECS[form.media_type].read(Source(call, body, options, limits))
+__all__ = [
+    "Codec",
+    "Limits",
+    "Source",
+    "arrow",
+    "check_row_numbers",
+    "csv",
+    "decompress",
+    "json",
+    "read",
+    "shape_of",
+    "shows_leaks",
+    "to_utf8",
+    "write",
+]
 
 
 def check_row_numbers(call: Call, request: Request, media_type: str) -> None:
@@ -39,12 +35,12 @@ def check_row_numbers(call: Call, request: Request, media_type: str) -> None:
         return
     options = request.options
     lists_rows = call == "folds" and options.get("output") in (None, "splits", "folds") and media_type != media.HTML
-    if lists_rows or options.get("links") or options.get("splits"):
+    if lists_rows or options.get("output") == "rows" or options.get("links") or options.get("splits"):
         detail = (
             f"Line {request.blank_line} has only separators. pandas and R count it as a row and other readers do not, "
             "so row numbers after it could name the wrong rows. Remove such lines"
         )
-        remedy = ', or ask for the folds by id with `"output": "groups"`.' if lists_rows else "."
+        remedy = ', or ask for the table itself with `"output": "table"`.' if lists_rows else "."
         raise InvalidRequestError("blank_row", None, detail + remedy, line=request.blank_line)
 
 
@@ -57,4 +53,15 @@ def write(answer: Answer, media_type: str) -> Pieces:
         from foldwise.formats.report import render  # the templates are seldom needed
 
         return iter([render(answer).encode()])
+    back = back_of(answer)
+    if isinstance(answer, SplitsMade) and back:
+        added = back.added(answer.plan)  # a clash of names must be refused before the first byte
+        if back.original.media_type == media_type and (pieces := back.original.rewrite(added, answer.only_rows)):
+            return pieces
     return CODECS[media_type].write(answer)
+
+
+def shows_leaks(answer: Answer, media_type: str) -> bool:
+    """Whether a leak is answered in this type, and not as a problem document."""
+    lists_rows = isinstance(answer, SplitsChecked) and answer.output == "rows"
+    return media_type == media.HTML or (lists_rows and media_type in media.TABLES)

@@ -3,6 +3,8 @@
 import io
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldwise import media
+from foldwise.answer import Answer, back_of
 from foldwise.errors import FoldwiseError, InvalidRequestError, UnreadableError
 from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.json import dump
@@ -19,7 +22,7 @@ from foldwise.formats.tables import answer_table, batches_of
 from foldwise.formats.wide_integers import hide_wide_integers
 from foldwise.limits import Limits
 from foldwise.options import TIME_FIELDS
-from foldwise.request import Request
+from foldwise.request import Original, Request
 from foldwise.values.periods import period_starts
 from foldwise.wording import quote, shorten
 
@@ -28,12 +31,12 @@ OPTIONS_KEY, ANSWER_KEY = b"foldwise.options", b"foldwise.answer"
 
 
 def codec(media_type: str) -> Codec:
-    return Codec(partial(read, media_type), lambda answer: write(answer_table(answer), media_type, answer.body))
+    return Codec(partial(read, media_type), partial(_write_answer, media_type))
 
 
 def read(media_type: str, given: Source) -> Request:
-    call, body, options, limits = given
-    try:
+    call, body, options, limits, _ = given
+    with _reading(media_type):
         source, schema, hidden = _schema(body, media_type)
         selection = Selection.of(call, merge(parse_json((schema.metadata or {}).get(OPTIONS_KEY, b"{}")), options))
         places = selection.find(schema.names)
@@ -44,6 +47,20 @@ def read(media_type: str, given: Source) -> Request:
         else:
             batches = _record_batches(_open(source, media_type, chosen))
         arrays, n_rows = collect(batches, limits)
+    by_position = dict(zip(chosen, arrays or [pa.nulls(0)] * len(chosen), strict=False))
+    request = selection.request(places, by_position, n_rows, schema.names, _Whole(source, media_type, hidden, limits))
+    for field in request.columns.keys() & set(TIME_FIELDS):
+        for name, place in places[field].items():
+            times = period_starts(request.columns[field][name], schema.field(place).metadata)
+            in_utc = media_type == media.PARQUET and _is_int96(source, schema.names[place])
+            request.columns[field][name] = times.cast(pa.timestamp("us", "UTC")) if in_utc else times
+    return request
+
+
+@contextmanager
+def _reading(media_type: str) -> Iterator[None]:
+    try:
+        yield
     except (FoldwiseError, MemoryError):
         raise
     except (pa.ArrowException, OSError, ValueError, AttributeError, struct.error) as error:
@@ -53,13 +70,33 @@ def read(media_type: str, given: Source) -> Request:
             f"The body is not valid {media_type}: {shorten(str(error), 200)} Send it again, or correct Content-Type."
         )
         raise UnreadableError("invalid_table", None, detail) from None
-    request = selection.request(places, dict(zip(chosen, arrays or [pa.nulls(0)] * len(chosen), strict=False)), n_rows)
-    for field in request.columns.keys() & set(TIME_FIELDS):
-        for name, place in places[field].items():
-            times = period_starts(request.columns[field][name], schema.field(place).metadata)
-            in_utc = media_type == media.PARQUET and _is_int96(source, schema.names[place])
-            request.columns[field][name] = times.cast(pa.timestamp("us", "UTC")) if in_utc else times
-    return request
+
+
+@dataclass(frozen=True)
+class _Whole(Original):
+    source: pa.Buffer
+    kind: str
+    hidden: set[str]
+    limits: Limits
+
+    @property
+    def media_type(self) -> str:
+        return self.kind
+
+    def table(self) -> pa.Table:
+        if self.hidden:
+            detail = (
+                f"Column {quote(min(self.hidden))} holds 128-bit integers, which Arrow cannot read. Save it as text."
+            )
+            raise InvalidRequestError("invalid_column", "output", detail)
+        with _reading(self.kind):
+            if self.kind == media.PARQUET:
+                file = pq.ParquetFile(self.source, coerce_int96_timestamp_unit="us")
+                table = file.read(use_threads=pa.cpu_count() > 1)
+            else:
+                table = _open(self.source, self.kind, []).read_all()
+                table.validate(full=True)
+        return table
 
 
 def _schema(body: bytes, media_type: str) -> tuple[pa.Buffer, pa.Schema, set[str]]:
@@ -132,20 +169,30 @@ class _Outbox(io.RawIOBase):
         return pieces
 
 
-def write(table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY) -> Pieces:
-    """The table, with `fields` as JSON in its metadata."""
-    table = table.replace_schema_metadata({key: dump(fields)})
+def _write_answer(media_type: str, answer: Answer) -> Pieces:
+    return write(answer_table(answer), media_type, answer.body, is_callers=back_of(answer) is not None)
+
+
+def write(
+    table: pa.Table, media_type: str, fields: Any, key: bytes = ANSWER_KEY, *, is_callers: bool = False
+) -> Pieces:
+    """The table, with `fields` as JSON in its metadata. A caller's own keeps its metadata."""
+    kept = {name: value for name, value in (table.schema.metadata or {}).items() if name != OPTIONS_KEY}
+    table = table.replace_schema_metadata(kept | {key: dump(fields)})
     outbox = _Outbox()
-    if media_type == media.PARQUET:
+    if media_type != media.PARQUET:
+        table = table.unify_dictionaries() if media_type == media.ARROW_FILE else table  # a file holds one of each
+        writer = (pa.ipc.new_stream if media_type == media.ARROW else pa.ipc.new_file)(outbox, table.schema)
+    elif is_callers:
+        writer = pq.ParquetWriter(outbox, table.schema)
+    else:
         counting = {"row": "DELTA_BINARY_PACKED"} if table.schema.field(0) == pa.field("row", pa.int64()) else {}
         repeating = [name for name in table.column_names if name not in counting]
         writer = pq.ParquetWriter(
             outbox, table.schema, use_dictionary=repeating, column_encoding=counting, write_statistics=False
         )
-    else:
-        writer = (pa.ipc.new_stream if media_type == media.ARROW else pa.ipc.new_file)(outbox, table.schema)
     with writer:
-        for batch in batches_of(table, 1 << 22):
+        for batch in batches_of(table, 1 << 24 if is_callers else 1 << 22):
             writer.write_batch(batch)
             yield from outbox.drain()
     yield from outbox.drain()

@@ -19,6 +19,7 @@ class Source(NamedTuple):
     body: bytes
     options: Mapping[str, Any]
     limits: Limits
+    had_bom: bool = False
 
 
 @dataclass(frozen=True)

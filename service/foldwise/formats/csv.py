@@ -1,28 +1,38 @@
-"""CSV in, as people save it, and out, as a spreadsheet can safely open it."""
+"""CSV and tab-separated text in, as people save them."""
 
-import csv
-import io
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from foldwise.answer import Answer, back_of
+from foldwise.formats import csv_writing
 from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.csv_header import MISSING, Header, find_header
+from foldwise.formats.csv_original import CsvOriginal
 from foldwise.formats.csv_rows import Rows
 from foldwise.formats.selection import ID_FIELDS, Selection, positions
-from foldwise.formats.tables import answer_table, batches_of
+from foldwise.formats.tables import answer_table
 from foldwise.options import SPANS, Options
 from foldwise.request import Request
-from foldwise.values.columns import Column, as_text, is_number
+from foldwise.values.columns import Column
 from foldwise.values.numbers import refuse_thousands_points
 from foldwise.values.texts import holds_any, is_tidy
 
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+
+def codec(media_type: str, separator: str) -> Codec:
+    """Whatever its type says, a file is read with the separator that it has."""
+
+    def write(answer: Answer) -> Pieces:
+        back = back_of(answer)
+        return csv_writing.write(answer_table(answer), separator, guarded=not (back and back.original.is_text))
+
+    return Codec(partial(read, media_type), write)
 
 
-def read(source: Source) -> Request:
-    call, data, options, limits = source
+def read(media_type: str, source: Source) -> Request:
+    call, data, options, limits, had_bom = source
     selection = Selection.of(call, options)
     has_header = Options.parse({"header": selection.options.get("header")}).header
     header = find_header(data, selection.names, has_header)
@@ -35,13 +45,15 @@ def read(source: Source) -> Request:
         limits.reserve(3 * len(data) + 8 * n_lines * len(chosen))
     rows = Rows(data, header)
     by_position = dict(zip(chosen, rows.read(chosen, limits), strict=True))
-    request = selection.request(places, by_position, len(by_position[chosen[0]]))
+    n_rows = len(by_position[chosen[0]])
+    original = CsvOriginal(rows, n_rows, media_type, had_bom, limits)
+    request = selection.request(places, by_position, n_rows, header.names, original)
     request.options.pop("header", None)
     request.blank_line = rows.blank_line()
     for field, columns in request.columns.items():
         for name, cells in columns.items():
             columns[name] = _clean(field, cells)
-            if field not in ("groups", "folds", "splits") and not request.options.get("decimal"):
+            if field not in ("groups", "folds", "splits", "pinned") and not request.options.get("decimal"):
                 _check_points(Column.of(field, name, columns[name]), header, request)
     return request
 
@@ -67,33 +79,3 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     if pc.any(missing).as_py():
         values = pc.if_else(missing, None, values)
     return values if encoded is None else pa.DictionaryArray.from_arrays(encoded.indices, values, safe=False)
-
-
-def write(table: pa.Table) -> Pieces:
-    """Only a caller's own text is quoted; where it could start a formula, an apostrophe goes before it."""
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(_inert(pa.array(table.column_names)).to_pylist())
-    yield header.getvalue().encode()
-    ours = [
-        is_number(column) or pa.types.is_dictionary(column.type) or pa.types.is_null(column.type)
-        for column in table.columns
-    ]
-    rows_per_batch = max((1 << 15) // table.num_columns, 1)  # Arrow sets aside memory for a whole batch per column
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, batch_size=rows_per_batch, quoting_style="none" if all(ours) else "needed"
-    )
-    for batch in batches_of(table, 1 << 18):
-        columns = [
-            column if safe else _inert(as_text(column)) for column, safe in zip(batch.columns, ours, strict=True)
-        ]
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(pa.record_batch(columns, batch.schema.names), sink, options)
-        yield memoryview(sink.getvalue())
-
-
-def _inert(texts: pa.Array) -> pa.Array:
-    number = pc.match_substring_regex(texts, r"^-\d+(\.\d+)?$")
-    return pc.if_else(number, texts, pc.replace_substring_regex(texts, _FORMULA, r"'\1"))
-
-
-CODEC = Codec(read, lambda answer: write(answer_table(answer)))

@@ -30,6 +30,8 @@ class Header(NamedTuple):
     start: int  # the byte at which the rows begin
     decimal_commas: bool  # whether the first rows have any
     decimal_points: bool
+    line: str  # as it was written; empty if there is none
+    is_ragged: bool  # whether a separator ends only the header, or only the rows
 
 
 class _Record(NamedTuple):
@@ -66,19 +68,31 @@ def find_header(data: bytes, wanted: list[str], has_header: bool | None) -> Head
         separator = max(readings, key=lambda mark: _evenness(readings[mark]))
         rows = readings[separator]
         names, end = list(map(str, range(len(rows[0].cells)))), 0
+        line = ""
     else:
         separator, at = max(places, key=lambda place: _fit(readings[place[0]], place[1], needed))
         header, *rows = readings[separator][at:]
-        names, end = header.cells, header.end
+        names, end = list(header.cells), header.end
+        line = "".join(lines[header.start : end]).rstrip("\r\n")
         if has_header is None:
             _refuse_values(header, rows, needed)
-    first = rows[0].cells if rows else names
+    first, n_named = rows[0].cells if rows else names, len(names)
     while not names[-1] and len(names) > len(first):  # a separator ends the header but not the rows
         names.pop()
     width = len(names) if any(first[len(names) :]) else max(len(names), len(first))
     cells = [cell for row in rows for cell in row.cells]
     commas, points = (any(map(mark.fullmatch, cells)) for mark in (_DECIMAL_COMMA, _DECIMAL_POINT))
-    return Header(names, width, separator, end, len("".join(lines[:end]).encode()), commas, points)
+    return Header(
+        names,
+        width,
+        separator,
+        end,
+        len("".join(lines[:end]).encode()),
+        commas,
+        points,
+        line,
+        not width == len(names) == n_named,
+    )
 
 
 def _evenness(records: list[_Record]) -> tuple[int, bool]:

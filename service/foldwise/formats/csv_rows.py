@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, tee
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from foldwise.values.columns import mask_of
 from foldwise.wording import quote
 
 _END = "end of the rows"
+_STRAY_QUOTE = re.compile(rb'(?:^|[\t\r\n])"(?!(?:[^"\t\r\n]++|"")*+"[\t\r\n])')  # opens a cell that it does not close
 
 
 class Rows:
@@ -33,6 +34,43 @@ class Rows:
         self._last = header.separator.join([_END] * header.width).encode() + b"\n"
         ends_a_line = not len(text) or text[-1] == ord("\n")
         self.source = b"".join([text, b"" if ends_a_line else b"\n", self._last])
+        if self.quoted and header.separator == "\t" and _STRAY_QUOTE.search(self.source):
+            self.quoted = not self._each_line_is_a_row()
+
+    def _each_line_is_a_row(self) -> bool:
+        """Corpora are written with no quoting at all, so a quote in them is text."""
+        lines = self._physical_lines()
+        is_row = mask_of(pc.equal(pc.count_substring(lines, "\t"), self.header.width - 1))
+        return self.header.width > 1 and bool((is_row | mask_of(pc.ascii_is_space(lines))).all())
+
+    def _physical_lines(self) -> pa.Array:
+        """With their line ends, and without a copy."""
+        data = np.frombuffer(self.source, np.uint8)[: -len(self._last)]
+        ends = [np.flatnonzero(data[at : at + MIB] == ord("\n")) + at + 1 for at in range(0, len(data), MIB)]
+        bounds = np.concatenate([[0], *ends], dtype=np.int64)
+        return pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(self.source))
+
+    def lines(self, n_rows: int) -> pa.Array:
+        """The text of each row that `read` gives."""
+        lines = self._physical_lines()
+        if len(lines) == n_rows and not self._has_blank_rows and self.source.count(b"\r") in (0, n_rows):
+            return lines
+        texts, copies = tee(io.TextIOWrapper(io.BytesIO(self.source), "utf-8", newline=""))
+        csv.field_size_limit(2 * MIB)
+        reader = self._reader(texts)
+        rows, start = [], 0
+        for cells in reader:
+            text, start = "".join(islice(copies, reader.line_num - start)), reader.line_num
+            if self.header.width == 1 or not _is_blank(cells, self.header.width):
+                rows.append(text)
+        if len(rows) != n_rows + 1:
+            detail = "The rows cannot be handed back, as their quotes can be read in two ways. Save the file again."
+            raise UnreadableError("invalid_csv", None, detail)
+        return pa.array(rows[:-1], pa.large_string())
+
+    def _reader(self, lines: Iterator[str]) -> Any:
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.header.separator, quoting=cast(Any, quoting))
 
     def read(self, chosen: list[int], limits: Limits) -> list[pa.Array]:
         """These columns as text, without the blank rows."""
@@ -70,6 +108,7 @@ class Rows:
         wanted = [names[position] for position in chosen]
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.header.separator,
+            quote_char='"' if self.quoted else False,
             newlines_in_values=self.quoted,
             ignore_empty_lines=self.header.width > 1,  # in a lone column, that is how a missing value is written
             invalid_row_handler=self._on_ragged,
@@ -101,7 +140,7 @@ class Rows:
         """The first faulty line. Arrow counts without blank or wrapped lines, and forgives stray quotes."""
         header = self.header
         lines, copies = tee(io.TextIOWrapper(io.BytesIO(self.source), "utf-8", newline=""))
-        reader = csv.reader(lines, delimiter=header.separator)
+        reader = self._reader(lines)
         start = n_rows = 0
         with suppress(csv.Error):  # a cell past the module's size limit
             for cells in reader:
@@ -143,6 +182,11 @@ class Rows:
             detail = f"Row {rows[0]} repeats the header, as when files are joined end to end. Remove that line."
             raise UnreadableError("invalid_csv", None, detail)
         return np.concatenate(blank)
+
+
+def _is_blank(cells: list[str], width: int) -> bool:
+    """As `Rows.read` has it, which lets a line of another width end in a stray character."""
+    return not "".join(cells).strip(" \t\r\n\v\f" if len(cells) == width else " \t\x1a\u00a0")
 
 
 def _matches(columns: list[pa.Array], cells: list[str]) -> Mask:

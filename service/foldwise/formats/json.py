@@ -1,5 +1,6 @@
 """JSON in and out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,11 +14,13 @@ from pydantic_core import to_json
 from foldwise.answer import Answer, SplitsMade
 from foldwise.arrays import Numbers
 from foldwise.errors import InvalidRequestError, UnreadableError
+from foldwise.formats import records
 from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
 from foldwise.formats.query import merge, parse_json, repeated_key
+from foldwise.given.joining import Named, about_table, join
 from foldwise.limits import Limits
-from foldwise.listing import fold_column, group_lists
+from foldwise.listing import fold_column, fold_values, group_lists
 from foldwise.options import MODELS
 from foldwise.plan import Split
 from foldwise.request import Request
@@ -26,6 +29,8 @@ from foldwise.values.columns import from_values, to_values
 from foldwise.wording import quote, shorten
 
 _LONG = 20_000  # bytes, from which an array is worth reading without Python objects
+_ARRAY = re.compile(rb"\s*\[")
+_OBJECT_ON_A_LINE = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")  # and another on the next
 _BATCH = 1 << 16  # rows written at a time
 _BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 16
 
@@ -50,8 +55,26 @@ def _members(named: dict[_Name, msgspec.Raw]) -> dict[str, Any]:
 
 
 def read(source: Source) -> Request:
-    call, body, outside, limits = source
+    """A request; or a table, as an array of records or, under a wrong name, as JSON Lines."""
+    call, body, outside, limits, _ = source
+    names_columns = bool(outside.keys() & set(MODELS[call].columns))
+    if _ARRAY.match(body):
+        items = _parse(body, limits)
+        if (
+            call == "verify"
+            and not names_columns
+            and items
+            and all(isinstance(item, dict) and "train" in item for item in items)
+        ):
+            return Request(options=merge({"splits": items}, outside))
+        return records.read_array(source, items)
+    if names_columns and _OBJECT_ON_A_LINE.match(body):
+        return records.read_lines(source)
     fields = _read_fields(body, limits)
+    parts = _parsed(fields.get("parts"), limits)
+    if isinstance(parts, dict):
+        options = merge({name: _parsed(value, limits) for name, value in fields.items() if name != "parts"}, outside)
+        return _read_parts(parts, source._replace(options=options))
     request = Request()
     for name, value in fields.items():
         if name in MODELS[call].columns:
@@ -67,6 +90,36 @@ def read(source: Source) -> Request:
         raise InvalidRequestError("invalid_option", name, detail)
     request.options = merge(request.options, outside)
     return request
+
+
+def _read_parts(parts: dict[str, Any], source: Source) -> Request:
+    """Each part is a table whose columns the request names, or else has columns such as `groups` itself."""
+    fields = MODELS[source.call].columns
+    tables = []
+    for name, part in parts.items():
+        with about_table(name):
+            if isinstance(part, list) and part and isinstance(part[0], dict):
+                request = records.read_array(source, part)
+            elif source.options.keys() & set(fields):
+                request = _read_named_columns(part, source)
+            else:
+                part = part if isinstance(part, dict) else {"groups": part}
+                if unknown := part.keys() - set(fields):
+                    detail = f"{quote(min(unknown))} is not one of {', '.join(fields)}. Name it in one, as `groups`."
+                    raise InvalidRequestError("unknown_field", "parts", detail)
+                columns = {field: _read_columns(field, value, source.limits) for field, value in part.items()}
+                request = Request({field: named for field, named in columns.items() if named}, dict(source.options))
+        tables.append(Named(name, None, request))
+    return join(tables)
+
+
+def _read_named_columns(part: Any, source: Source) -> Request:
+    if not isinstance(part, dict) or not all(isinstance(values, list) for values in part.values()):
+        detail = "The request names columns, so each part must be a table: an object of arrays, or an array of objects."
+        raise InvalidRequestError("invalid_request", "parts", detail)
+    if len(set(map(len, part.values()))) > 1:
+        raise InvalidRequestError("length_mismatch", "parts", "The columns differ in length. Send one value per row.")
+    return records.read_array(source, [dict(zip(part, row, strict=True)) for row in zip(*part.values(), strict=True)])
 
 
 def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
@@ -170,6 +223,12 @@ def write(answer: Answer) -> Pieces:
         yield b',"folds":'
         column = fold_column(answer.plan)
         yield from [b"null"] if column is None else _write_array(_batches(column))
+    if answer.output == "table":
+        separator = b',"table":['
+        for block in filter(None, records.records_of(answer)):
+            yield separator + records.dump_records(block)[1:-1]
+            separator = b","
+        yield b"]"
     if answer.groups:
         yield b',"groups":' + dump(group_lists(answer.groups))
     yield ending
@@ -202,11 +261,7 @@ def _row_numbers(split: Split, side: str) -> Iterator[Numbers]:
 def _batches(column: pa.Array) -> Iterator[Any]:
     for start in range(0, len(column), _BATCH):
         batch = column.slice(start, _BATCH)
-        if pa.types.is_dictionary(batch.type):
-            names = np.array([*batch.dictionary.to_pylist(), None], object)
-            yield names.take(batch.indices.fill_null(len(names) - 1).to_numpy()).tolist()
-        else:
-            yield batch.to_numpy()
+        yield fold_values(batch).tolist() if pa.types.is_dictionary(batch.type) else batch.to_numpy()
 
 
 def _write_array(batches: Iterable[Any]) -> Pieces:

@@ -11,15 +11,22 @@ from foldwise.wording import quote, shorten
 
 
 def read_options(call: Call, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """Column fields and `cutoffs` may be repeated; nested options are JSON; pydantic converts the rest."""
+    """Column fields, `cutoffs` and `id_pattern` may be repeated. Nested options are JSON. pydantic does the rest."""
     options: dict[str, Any] = {}
+    patterns = []
     for name, text in pairs:
         if name in MODELS[call].columns:
             options.setdefault(name, []).append(text)
         elif name == "cutoffs":
             options.setdefault(name, []).extend(_json(name, text) if text.lstrip().startswith("[") else [text])
+        elif name == "id_pattern" and not text.startswith(('{"', '["')):
+            patterns.append(text)
+        elif name == "pinned" and not text.lstrip().startswith(("{", "[")):  # the name of a column
+            options = merge(options, {name: text})
         else:
-            options = merge(options, {name: _json(name, text) if name in JSON_OPTIONS else text})
+            options = merge(options, {name: _json(name, text) if name in (*JSON_OPTIONS, "id_pattern") else text})
+    if patterns:
+        options = merge(options, {"id_pattern": patterns if len(patterns) > 1 else patterns[0]})
     return options
 
 

@@ -54,7 +54,7 @@ def _shown(n_splits: int, violations: list[Violation]) -> list[int]:
     """Every split if there are few; else the first that leak, and an even sample."""
     if n_splits <= _MOST_SPLITS:
         return list(range(n_splits))
-    leaking = sorted({violation["split"] for violation in violations})[: _MOST_SPLITS // 2]
+    leaking = sorted({violation["split"] for violation in violations} - {n_splits})[: _MOST_SPLITS // 2]
     room = _MOST_SPLITS - len(leaking)
     return sorted({*leaking, *(step * (n_splits - 1) // (room - 1) for step in range(room))})
 

@@ -10,11 +10,11 @@ from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.names import find_split_columns, loosely
 from foldwise.options import MODELS, Call
-from foldwise.request import Request
+from foldwise.request import Original, Request
 from foldwise.values.columns import single
 from foldwise.wording import nearest, quote, some
 
-ID_FIELDS = ("groups", "labels", "folds", "splits")  # those whose values repeat
+ID_FIELDS = ("groups", "labels", "folds", "splits", "pinned")  # those whose values repeat
 
 Places = dict[str, dict[str, int]]  # field, then the caller's name for a column, then its position in the table
 
@@ -37,6 +37,10 @@ class Selection:
     def names(self) -> list[str]:
         return [column for columns in self.wanted.values() for column in columns.values()]
 
+    @property
+    def keeps_table(self) -> bool:
+        return self.options.get("output") == "table"
+
     def find(self, header: Sequence[str]) -> Places:
         index = _index(header)
         places = {
@@ -45,6 +49,9 @@ class Selection:
         }
         if self.wants_splits and (splits := find_split_columns(header)):
             places["splits"] = {name: locate("splits", name, header, index) for name in splits}
+        pinned = self.options.get("pinned")
+        if isinstance(pinned, str) and loosely(pinned) in index:  # one of several tables may lack it
+            places["pinned"] = {pinned: locate("pinned", pinned, header, index)}
         if not places and not (self.options.keys() & {"n_rows", "independent_rows", "links", "strategy"}):
             detail = (
                 f"No column is named. Set `groups` or `times` to a column's name. The table has {some(header, 30)}."
@@ -52,9 +59,12 @@ class Selection:
             raise InvalidRequestError("no_columns", "groups", detail)
         return places
 
-    def request(self, places: Places, arrays: Mapping[int, pa.Array], n_rows: int) -> Request:
+    def request(
+        self, places: Places, arrays: Mapping[int, pa.Array], n_rows: int, header: Sequence[str], original: Original
+    ) -> Request:
         columns = {field: {name: arrays[place] for name, place in named.items()} for field, named in places.items()}
-        return Request(columns, self.options if columns or not n_rows else {"n_rows": n_rows, **self.options})
+        options = self.options if columns or not n_rows else {"n_rows": n_rows, **self.options}
+        return Request(columns, options, header=list(header), original=original if self.keeps_table else None)
 
 
 def positions(places: Places, fields: Iterable[str] | None = None) -> list[int]:

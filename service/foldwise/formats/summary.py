@@ -1,13 +1,14 @@
 """An answer in a few lines of text, for a terminal or a notebook; the report opens with the same words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, violations_of
-from foldwise.schemas import Balance, Comparison, Diagnostics, ScoresAnswer
+from foldwise.schemas import Balance, Comparison, Diagnostics, Notice, ScoresAnswer
 from foldwise.wording import counted
 
 _MOST_LINES = 12
+_MOST_OF_A_KIND = 3
 
 
 class Table(NamedTuple):
@@ -15,7 +16,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def summarize(answer: Answer) -> str:
+def summarize(answer: Answer, reword: Callable[[str], str] = str) -> str:
     lines = [headline(answer), *(f"{name}: {value}" for name, value in facts(answer))]
     if isinstance(answer, ModelsScored):
         for table in score_tables(answer.body):
@@ -26,12 +27,23 @@ def summarize(answer: Answer) -> str:
         if n_splits > _MOST_LINES:
             lines.append(f"... and {n_splits - _MOST_LINES:,} more splits")
     notes = [f"leak ({found['kind']}): {found['message']}" for found in violations_of(answer)]
-    notes += [f"warning ({found['code']}): {found['message']}" for found in answer.body["warnings"]]
+    notes += _warning_lines(answer.body["warnings"])
     if notes:
-        lines += ["", *notes[:_MOST_LINES]]
+        lines += ["", *map(reword, notes[:_MOST_LINES])]
     if len(notes) > _MOST_LINES:
         lines.append(f"... and {len(notes) - _MOST_LINES} more")
     return "\n".join(lines)
+
+
+def _warning_lines(warnings: list[Notice]) -> list[str]:
+    """Many of one kind must not crowd out the one that names their cause."""
+    lines = []
+    for code in dict.fromkeys(notice["code"] for notice in warnings):
+        messages = [notice["message"] for notice in warnings if notice["code"] == code]
+        lines += [f"warning ({code}): {message}" for message in messages[:_MOST_OF_A_KIND]]
+        if len(messages) > _MOST_OF_A_KIND:
+            lines[-1] += f" ({len(messages) - _MOST_OF_A_KIND} more of this kind)"
+    return lines
 
 
 def headline(answer: Answer) -> str:
@@ -61,6 +73,8 @@ def facts(answer: Answer) -> list[tuple[str, str]]:
     if isinstance(answer, SplitsChecked):
         found.append(("checked", ", ".join(answer.body["checked"])))
     diagnostics = answer.body["diagnostics"]
+    if final := diagnostics.get("final_test"):
+        found.append(("final test set", _size(final["n_rows"], final["n_groups"])))
     if (imbalance := diagnostics["balance"]["imbalance"]) is not None:
         found.append(("imbalance", f"{imbalance:.3g}{_bound(diagnostics['balance'])}"))
     if (icc := diagnostics.get("icc")) is not None:

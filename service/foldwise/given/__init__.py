@@ -6,54 +6,40 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldwise.arrays import first_rows as first_rows
-from foldwise.arrays import narrow as narrow
 from foldwise.dataset.read import column_of, columns_of
 from foldwise.errors import InvalidRequestError
 from foldwise.given.columns import from_folds, from_split_columns
 from foldwise.given.lists import from_lists
+from foldwise.given.parts import from_parts, place
 from foldwise.given.size import check_size
 from foldwise.limits import IN_PROCESS, Limits
-from foldwise.names import SplitNumber as SplitNumber
 from foldwise.names import is_fold_column
-from foldwise.names import loosely as loosely
-from foldwise.names import split_number as split_number
 from foldwise.options import VerifyOptions
 from foldwise.plan import Layout, Plan
 from foldwise.request import Request
-from foldwise.roles import ROLES as ROLES
-from foldwise.roles import TEST as TEST
-from foldwise.roles import TRAIN as TRAIN
-from foldwise.roles import TWO_SIDES as TWO_SIDES
-from foldwise.roles import VALIDATION as VALIDATION
-from foldwise.schemes.combinations import Combinations as Combinations
 from foldwise.schemes.given import Given
 from foldwise.values.columns import (
     Column,
     single,
 )
-from foldwise.values.columns import brief as brief
-from foldwise.values.columns import from_values as from_values
-from foldwise.values.columns import is_number as is_number
-from foldwise.values.columns import is_text as is_text
-from foldwise.values.ids import Ids as Ids
-from foldwise.values.ids import read_ids as read_ids
-from foldwise.values.numbers import read_row_numbers as read_row_numbers
-from foldwise.wording import nearest as nearest
-from foldwise.wording import quote as quote
-from foldwise.wording import some as some
 
 
 def read_plan(request: Request, options: VerifyOptions, n_rows: int, limits: Limits) -> Plan:
     """Every split that the request holds: none is passed over because another way of giving them is there too."""
     folds, columns = column_of(request, "folds"), columns_of(request, "splits")
+    if options.parts:
+        if folds or options.splits is not None:
+            detail = "Several tables are the splits themselves. Leave out `folds` and `splits`, or send one table."
+            raise InvalidRequestError("invalid_splits", "parts", detail)
+        return from_parts(place(options.parts, n_rows), n_rows)
     if options.splits is not None and not (folds or columns):
         return from_lists(options.splits, n_rows, limits)
     check_size(len(columns), n_rows, limits)
     of_sides = from_split_columns([column for column in columns if not is_fold_column(column.name)])
     if options.splits is not None or not (folds or of_sides.layouts):
         detail = (
-            "Send the splits in exactly one way: as `splits`, as a `folds` column, or as a table's `split_N` columns."
+            "Send the splits in exactly one way: as `splits`, as a `folds` column, as a table's `split_N` columns, "
+            "or as several tables."
         )
         raise InvalidRequestError("invalid_splits", "splits", detail)
     if folds and not of_sides.layouts:
@@ -68,7 +54,7 @@ def _together(first: Plan, others: dict[str, Plan]) -> Plan:
     """The splits of the first plan, and those that it lacks of the others, which go by the names of their columns."""
     layouts, seen = list(first.layouts), {sha256(split.roles.tobytes()).digest() for split in first}
     for source, plan in others.items():
-        for number, split in enumerate(plan):
+        for number, split in enumerate(filter(None, [*plan, plan.final_split])):
             if (mark := sha256(split.roles.tobytes()).digest()) not in seen:
                 seen.add(mark)
                 name = source if len(plan) == 1 else f"{source} {split.name or number}"

@@ -16,31 +16,32 @@ from foldwise.names import SplitNumber, loosely, split_number
 from foldwise.plan import Layout, Plan
 from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, VALIDATION
 from foldwise.schemes.combinations import Combinations
+from foldwise.schemes.final_test import FoldsAndTest
 from foldwise.schemes.given import Given
 from foldwise.values.columns import Column, brief, is_text
 from foldwise.values.ids import Ids, read_ids
 from foldwise.wording import quote, some
 
-_PARTS = {
+SIDE_WORDS = {
     **dict.fromkeys(["train", "training"], TRAIN),
     **dict.fromkeys(["validation", "validate", "valid", "val", "dev", "eval"], VALIDATION),
     **dict.fromkeys(["test", "testing", "holdout"], TEST),
 }
 _YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
-_FLAG_NAME = re.compile(rf"(?:is_?|in_)?({'|'.join(_PARTS)})(?:_set|_flag|_mask)?")
+_FLAG_NAME = re.compile(rf"(?:is_?|in_)?({'|'.join(SIDE_WORDS)})(?:_set|_flag|_mask)?")
 _ALWAYS_TRAINS = "-1"  # as in scikit-learn's PredefinedSplit
 
 
 def from_folds(column: Column, n_rows: int, limits: Limits) -> Plan:
     """Part names make one split, and so does a flag; any other values make a k-fold."""
     ids = read_ids(column, normalize=True)
-    texts = ids.texts.to_pylist() if ids.count <= len(_PARTS) else [""]
-    if texts and all(text in _PARTS for text in texts):
+    texts = ids.texts.to_pylist() if ids.count <= len(SIDE_WORDS) else [""]
+    if texts and all(text in SIDE_WORDS for text in texts):
         return Plan([_by_name(ids, is_column=True)])
     if flagged := _by_flag(ids, texts):
         return Plan([flagged])
-    if {_PARTS.get(text) for text in texts} >= {TRAIN, TEST}:
-        unknown = some([text for text in texts if text not in _PARTS])
+    if {SIDE_WORDS.get(text) for text in texts} >= {TRAIN, TEST}:
+        unknown = some([text for text in texts if text not in SIDE_WORDS])
         detail = (
             f"{column.title} holds train and test, but also {unknown}, so it is neither one split nor a k-fold. "
             "Name every row train, validation or test, and leave unused rows empty."
@@ -52,7 +53,11 @@ def from_folds(column: Column, n_rows: int, limits: Limits) -> Plan:
     limits.check("max_splits", ids.count, "folds", "Check that `folds` is the right column.", "folds")
     names = brief(ids.values(first_rows(ids.codes, ids.count)))
     k_fold = Plan([Layout(narrow(ids.codes, ids.count), Combinations(ids.count), names=names)])
-    never_tested = ids.texts.index(_ALWAYS_TRAINS).as_py()
+    never_tested, final = (ids.texts.index(name).as_py() for name in (_ALWAYS_TRAINS, "test"))
+    if final >= 0 and never_tested < 0 and ids.count > 2:
+        order = np.argsort(np.arange(ids.count) == final, kind="stable")
+        buckets = narrow(np.argsort(order), ids.count).take(ids.codes)
+        return Plan([Layout(buckets, FoldsAndTest(ids.count - 1), names=[names[fold] for fold in order])])
     if never_tested < 0 or ids.count == 1:
         return k_fold
     check_size(ids.count, n_rows, limits)
@@ -104,7 +109,7 @@ def _of_sides(column: Column, *, required: bool) -> Layout | None:
     if not required and not (is_text(column.values) and _names_a_side(column.distinct().values)):
         return None
     ids = read_ids(column, normalize=True)
-    unknown = np.array([text not in _PARTS for text in ids.texts.to_pylist()], bool)
+    unknown = np.array([text not in SIDE_WORDS for text in ids.texts.to_pylist()], bool)
     if unknown.any():
         remedy = "Each cell must be train, validation, test or empty."
         column.refuse_rows("invalid_splits", np.append(unknown, False)[ids.codes], "a value that is no side", remedy)
@@ -112,13 +117,13 @@ def _of_sides(column: Column, *, required: bool) -> Layout | None:
 
 
 def _names_a_side(texts: pa.Array) -> bool:
-    return bool(pc.any(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), pa.array(list(_PARTS)))).as_py())
+    return bool(pc.any(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), pa.array(list(SIDE_WORDS)))).as_py())
 
 
 def _by_name(ids: Ids, *, is_column: bool = False) -> Layout:
-    roles = [_PARTS[text] for text in ids.texts.to_pylist()]
+    roles = [SIDE_WORDS[text] for text in ids.texts.to_pylist()]
     if len(set(roles)) < len(roles):
-        names = some([text for text in ids.texts.to_pylist() if roles.count(_PARTS[text]) > 1])
+        names = some([text for text in ids.texts.to_pylist() if roles.count(SIDE_WORDS[text]) > 1])
         detail = f"{quote(ids.name)} holds {names}, which mean the same side. Use train, validation and test."
         raise InvalidRequestError("invalid_splits", "folds", detail)
     if TEST not in roles:  # the only part that is held out is the test side, whatever its name

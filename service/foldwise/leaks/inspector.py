@@ -1,7 +1,7 @@
 """Every check that applies, run over the splits."""
 
 from collections.abc import Iterator
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Inspector:
         self.data = data
         self.checks = [check for kind in CHECKS if (check := kind(data, rule)).applies]
 
-    def suspects(self, plan: Plan) -> Iterator[int]:
+    def _suspects(self, plan: Plan) -> Iterator[int]:
         """The splits that could leak. In a k-fold, the checks can clear most folds at once."""
         start = 0
         for layout in plan.layouts:
@@ -34,6 +34,8 @@ class Inspector:
             if layout.tiles:
                 suspect = np.any([check.suspect_folds(layout.buckets, scheme.n_buckets) for check in self.checks], 0)
                 numbers = np.flatnonzero(suspect[scheme.tested].any(axis=1)) if suspect.any() else numbers[:0]
+                if scheme.final_bucket is not None and suspect[scheme.final_bucket]:
+                    numbers = np.append(numbers, scheme.n_splits)
             yield from (start + numbers).tolist()
             start += scheme.n_splits
 
@@ -43,7 +45,12 @@ class Inspector:
             yield from check.leaks(sides)
 
     def first_leak(self, plan: Plan) -> Leak | None:
-        return next((leak for number in self.suspects(plan) for leak in self.leaks(plan[number])), None)
+        return next((leak for _, split in self.suspect_splits(plan) for leak in self.leaks(split)), None)
+
+    def suspect_splits(self, plan: Plan) -> Iterator[tuple[int, Split]]:
+        """A final test set is checked as one more split, after the others."""
+        for number in self._suspects(plan):
+            yield number, plan[number] if number < len(plan) else cast(Split, plan.final_split)
 
 
 def kinds_checked(*inspectors: Inspector) -> list[LeakKind]:

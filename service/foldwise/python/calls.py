@@ -1,7 +1,8 @@
 """The three calls as Python methods, and their in-process form."""
 
 import warnings
-from typing import Any
+from os import PathLike
+from typing import Any, Unpack
 
 from foldwise import engine
 from foldwise.answer import Answer, raise_if_leaking
@@ -10,6 +11,7 @@ from foldwise.limits import IN_PROCESS
 from foldwise.notices import likely_mistakes
 from foldwise.options import Call
 from foldwise.python.inputs import to_request
+from foldwise.python.keywords import ScoreKeywords, SplitKeywords, VerifyKeywords
 from foldwise.python.results import Folds, Scores, Verdict
 from foldwise.python.same_rows import index_of, snapshot
 from foldwise.request import Request
@@ -23,7 +25,7 @@ class Calls:
     """
 
     def answer(self, call: Call, request: Request) -> Answer:
-        return engine.CALLS[call](request, IN_PROCESS, "summary")
+        return engine.run(call, request, IN_PROCESS, "summary")
 
     def split(
         self,
@@ -35,12 +37,14 @@ class Calls:
         end_times: Any = None,
         weights: Any = None,
         features: Any = None,
-        **options: Any,
+        **options: Unpack[SplitKeywords],
     ) -> Folds:
         """Make splits that cannot leak. The result iterates (train, test) and works as scikit-learn's `cv`."""
         columns = {"groups": groups, "labels": labels, "times": times, "end_times": end_times}
         columns |= {"weights": weights, "features": features}
-        answer = self.answer("folds", to_request("folds", data, columns | options))
+        if isinstance(data, str | PathLike) or options.get("parts"):
+            options.setdefault("output", "table")  # a file's other columns are kept only when it is asked for
+        answer = self.answer("folds", to_request("folds", data, {**columns, **options}))
         _warn(answer)
         return Folds(answer, index_of(data, *columns.values()), snapshot(data))
 
@@ -52,21 +56,27 @@ class Calls:
         times: Any = None,
         folds: Any = None,
         splits: Any = None,
-        **options: Any,
+        **options: Unpack[VerifyKeywords],
     ) -> Verdict:
         """Check a `folds` column, or `splits`: (train, test) pairs or a `Folds`. Raises `LeakageError` on a leak."""
         columns = {"groups": groups, "times": times, "folds": folds, "splits": splits}
-        answer = self.answer("verify", to_request("verify", data, columns | options))
+        answer = self.answer("verify", to_request("verify", data, {**columns, **options}))
         raise_if_leaking(answer)
         _warn(answer)
         return Verdict(answer)
 
     def scores(
-        self, data: Any = None, *, scores: Any = None, groups: Any = None, folds: Any = None, **options: Any
+        self,
+        data: Any = None,
+        *,
+        scores: Any = None,
+        groups: Any = None,
+        folds: Any = None,
+        **options: Unpack[ScoreKeywords],
     ) -> Scores:
         """Means of per-row scores or losses, with intervals that resample whole groups."""
         columns = {"scores": scores, "groups": groups, "folds": folds}
-        answer = self.answer("scores", to_request("scores", data, columns | options))
+        answer = self.answer("scores", to_request("scores", data, {**columns, **options}))
         _warn(answer)
         return Scores(answer)
 

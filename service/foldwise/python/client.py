@@ -4,6 +4,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -26,8 +27,10 @@ from foldwise.plan import Layout, Plan
 from foldwise.python.calls import Calls
 from foldwise.python.replies import Body, read_body, read_rows, wait_for
 from foldwise.request import Request
+from foldwise.table_back import TableBack
 from foldwise.wording import quote
 
+_ASKED_FOR = {"groups": "folds", "table": "splits"}  # the rest of these is put together here
 _LONGEST_WAIT = 60.0  # seconds; a service that asks for more is not waited for
 _LONGEST_CONNECT = 5.0
 _PASSING = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
@@ -82,21 +85,23 @@ class Client(Calls):
         count_rows(request, options.n_rows if isinstance(options, DatasetOptions) else None, IN_PROCESS)
         content = _encode(request)
         if isinstance(options, SplitOptions):
-            return self._folds(content, partial(_split_dataset, request, options), options.output)
-        body = read_body(call, self._post(self._http, call, content, media.JSON))
+            made = self._folds(content, partial(_split_dataset, request, options), options.output)
+            return replace(made, back=TableBack.of(request, options.column))
+        query = {"output": "rows"} if request.options.get("output") == "rows" else {}
+        body = read_body(call, self._post(self._http, call, content, media.JSON, **query))
         if isinstance(options, VerifyOptions):
             plan = read_plan(request, options, body["n_rows"], IN_PROCESS)
-            return SplitsChecked(body, partial(read_dataset, request, options, IN_PROCESS), plan)
+            return SplitsChecked(body, partial(read_dataset, request, options, IN_PROCESS), plan, options.output)
         return ModelsScored(body)
 
-    def _folds(self, content: bytes, data: Callable[[], Dataset], output: str) -> Answer:
+    def _folds(self, content: bytes, data: Callable[[], Dataset], output: str) -> SplitsMade:
         """Whatever the `output`, the result can do all that an in-process one can."""
         if output == "diagnostics":
             body = read_body("folds", self._post(self._http, "folds", content, media.JSON, output=output))
             later = _LaterPlan(body["n_splits"], partial(self._fetch_plan, content, body["fingerprint"]))
             return SplitsMade(body, data, later, output)
         with _in_terms_of(output):
-            body, plan = self._rows(self._http, content, "folds" if output == "groups" else output)
+            body, plan = self._rows(self._http, content, _ASKED_FOR.get(output, output))
         return SplitsMade(body, data, plan, output, group_table(data(), plan) if output == "groups" else None)
 
     def _rows(self, http: httpx.Client, content: bytes, output: str) -> tuple[Body, Plan]:
@@ -175,7 +180,7 @@ def _in_terms_of(output: str) -> Iterator[None]:
 def _encode(request: Request) -> bytes:
     """`output` goes in the query, so that the same bytes can ask for the rows later."""
     arrays: dict[str, pa.Array] = {}
-    fields = {name: value for name, value in request.options.items() if name != "output"}
+    fields = {name: value for name, value in request.options.items() if name not in ("output", "column")}
     if isinstance(fields.get("links"), pa.Array):  # as a long list is read from a JSON file
         fields["links"] = fields["links"].to_pylist()
     for field, columns in request.columns.items():

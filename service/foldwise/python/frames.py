@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, Unpack, cast
 
 import pyarrow as pa
 
 from foldwise.errors import FoldwiseWarning, InvalidRequestError
 from foldwise.formats.selection import locate
+from foldwise.listing import fold_column
 from foldwise.options import SplitOptions
 from foldwise.python.calls import Calls
 from foldwise.python.counts import Columns, count
@@ -16,13 +17,14 @@ from foldwise.python.engines import engine_for
 from foldwise.python.engines.base import Engine, Lookup
 from foldwise.python.engines.memory import MemoryEngine
 from foldwise.python.inputs import to_request
+from foldwise.python.keywords import AssignKeywords
 from foldwise.python.moments import count_moments
 from foldwise.python.results import Folds
 from foldwise.wording import quote
 
 Frame = TypeVar("Frame")
 
-_NEEDS_ROWS = ("times", "end_times", "features", "links", "duplicates", "n_rows")
+_NEEDS_ROWS = ("times", "end_times", "features", "links", "duplicates", "n_rows", "parts")
 _NEEDS_COLUMNS = ("output", "inner")
 _ONE_AT_MOST = ("n_repeats", "n_test_folds")
 
@@ -41,7 +43,7 @@ def assign_folds(
     weights: str | None = None,
     column: str = "fold",
     client: Calls | None = None,
-    **options: Any,
+    **keywords: Unpack[AssignKeywords],
 ) -> Frame:
     """`frame` (PySpark, DuckDB, Dask, polars, pandas or Arrow) with each row's fold in a new column.
 
@@ -49,6 +51,7 @@ def assign_folds(
     stays lazy, and its engine may reorder the rows. The split's warnings are issued as Python warnings.
     """
     engine = engine_for(frame)
+    options: dict[str, Any] = dict(keywords)
     _check_new_column(column, engine.header)
     _check_options(options)
     columns = _find_columns(engine, groups, labels, weights)
@@ -76,8 +79,7 @@ def _split_rows(engine: MemoryEngine, columns: Columns, column: str, options: di
         weights = {engine.header[columns.weights]: engine.array(columns.weights)}
     arguments = {"groups": groups, "labels": labels or None, "weights": weights} | options
     result = Folds(Calls().answer("folds", to_request("folds", None, arguments)))
-    assert result.folds is not None
-    return result, engine.with_column(result.folds, column)
+    return result, engine.with_column(_fold_array(result).to_numpy(zero_copy_only=False, writable=True), column)
 
 
 def _split_counts(
@@ -95,9 +97,15 @@ def _split_counts(
             raise
         # The row numbers are those of a count table, which the caller has never seen.
         raise InvalidRequestError(error.code, error.field, f"Among the distinct values: {error.detail}") from None
-    folds = pa.array(result.folds)
+    folds = _fold_array(result)
     keys = {position: counts.tally.tokens[position] for position in columns.groups.values()}
     return result, engine.with_folds(Lookup.of(keys, folds), column)
+
+
+def _fold_array(result: Folds) -> pa.Array:
+    folds = fold_column(result.plan)
+    assert folds is not None
+    return folds.dictionary_decode() if pa.types.is_dictionary(folds.type) else folds
 
 
 def _check_new_column(column: object, header: list[str]) -> None:
@@ -113,7 +121,8 @@ def _check_options(options: dict[str, Any]) -> None:
     for name, value in options.items():
         if value is not None and _needs_split(name, value):
             detail = (
-                f"assign_folds gives one fold per group, from counts, so it cannot honour this `{name}`. Use `split`."
+                f"assign_folds gives one fold per group, from counts, so it cannot honour this `{name}`. "
+                "Bring the columns into memory (collect(), df(), compute() or toPandas()), and pass them to `split`."
             )
             raise InvalidRequestError("option_not_supported", name, detail)
 

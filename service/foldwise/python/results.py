@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 from html import escape
-from typing import Any, Generic, NoReturn, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar
 
 import pyarrow as pa
 
@@ -11,10 +11,11 @@ from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
 from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
-from foldwise.formats.tables import answer_table
-from foldwise.listing import fold_column, group_lists, group_table, inner_folds
+from foldwise.formats.tables import answer_table, callers_table, decoded
+from foldwise.listing import fold_column, fold_values, group_lists, group_table, inner_folds
 from foldwise.python.same_rows import Witness, digest_columns, digest_ids, digest_index
 from foldwise.python.splits import Splits
+from foldwise.python.tables import Table
 
 Kind = TypeVar("Kind", SplitsMade, SplitsChecked, ModelsScored)
 
@@ -66,9 +67,7 @@ class Folds(Result[SplitsMade], Splits):
     def folds(self) -> Numbers | None:
         """Each row's test fold, or its part in a holdout; None where one column cannot describe the splits."""
         column = fold_column(self.plan)
-        if column is not None and pa.types.is_dictionary(column.type):
-            column = column.dictionary_decode()
-        return None if column is None else cast(Numbers, column.to_numpy(zero_copy_only=False, writable=True))
+        return None if column is None else fold_values(column)
 
     @cached_property
     def groups(self) -> schemas.Groups:
@@ -78,6 +77,14 @@ class Folds(Result[SplitsMade], Splits):
         if self.plan.inner:
             groups["inner"] = inner_folds(data, self.plan, len(groups["ids"]))
         return groups
+
+    @cached_property
+    def table(self) -> Any:
+        """The table that was split, of the same kind, with the folds in it; an Arrow table for a file or arrays."""
+        back = self.answer.back or _forgotten()
+        if isinstance(back.original, Table):
+            return back.original.with_added({name: decoded(column) for name, column in back.added(self.plan).items()})
+        return callers_table(self.answer)
 
     def __getstate__(self) -> dict[str, Any]:
         return Splits.__getstate__(self) | {"body": _without_ids(self.body)}
@@ -119,7 +126,7 @@ def _without_ids(part: Any) -> Any:
 
 
 def _forgotten() -> NoReturn:
-    detail = "A result that has been pickled holds no ids or columns. Store its `groups` or its report beforehand."
+    detail = "A result that has been pickled holds no ids or columns. Store its `groups`, `table` or report beforehand."
     raise InvalidRequestError("ids_not_saved", "groups", detail)
 
 

@@ -27,11 +27,22 @@ class Splits:
         self, plan: Plan, n_rows: int, witness: Callable[[Ints | None], Witness], rows: Ints | None = None
     ) -> None:
         self.plan, self.n_rows, self.n_splits = plan, n_rows, len(plan)
-        self._witness_of, self._rows = witness, rows
+        self._witness_of, self._inner_rows = witness, rows
+
+    @cached_property
+    def _rows(self) -> Ints | None:
+        final = self.plan.final_split
+        return self._inner_rows if final is None else final.rows("train")
+
+    @property
+    def test_rows(self) -> Ints:
+        """The final test set, which no split uses; empty if there is none."""
+        final = self.plan.final_split
+        return np.zeros(0, np.intp) if final is None else final.rows("test")
 
     @property
     def rows(self) -> Ints:
-        """The rows that `split` takes, in order. Inner splits take only those that they may train on."""
+        """The rows that `split` takes, in order. Inner splits, and folds beside a test set, take only some."""
         return np.arange(self.n_rows) if self._rows is None else self._rows.copy()
 
     def __len__(self) -> int:
@@ -64,6 +75,8 @@ class Splits:
         if split.inner:
             layouts = [Layout(inner.roles, Given(inner.sides)) for inner in split.inner_splits()]
             return Splits(Plan(layouts), self.n_rows, self._witness_of, split.rows("train"))
+        if self.plan.final_split:
+            return self
         if "validation" not in split.sides:
             raise InvalidRequestError("invalid_option", "inner", "These splits are not nested. Ask with `inner`.")
         roles = np.select([split.roles == TRAIN, split.roles == VALIDATION], [TRAIN, TEST]).astype(np.int8)
@@ -99,7 +112,7 @@ class Splits:
         return self._witness_of(self._rows)
 
     def _within(self, rows: Ints) -> Plan:
-        return Plan([replace(layout, buckets=layout.buckets.take(rows)) for layout in self.plan.layouts])
+        return Plan([Layout(layout.buckets.take(rows), layout.scheme) for layout in self.plan.layouts])
 
     def _check_length(self, n_given: int, n_rows: int) -> None:
         if n_given == n_rows:

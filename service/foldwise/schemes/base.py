@@ -32,13 +32,23 @@ class Scheme(ABC):
 
     @property
     def is_k_fold(self) -> bool:
-        """Whether each split tests the buckets in `tested`, and trains on all the others."""
+        """Whether each split tests the buckets in `tested`, and trains on all others but a final one."""
         return False
 
     @property
     def tested(self) -> Ints:
-        """Of a k-fold: splits x `n_tested`."""
+        """Where buckets are folds: splits x `n_tested`."""
         raise NotImplementedError
+
+    @property
+    def final_bucket(self) -> int | None:
+        """The bucket that is kept out of every split for the last score, if there is one."""
+        return None
+
+    @property
+    def n_training(self) -> int:
+        """How many buckets, from the first, a model may learn from, where others are never trained on."""
+        return self.n_buckets
 
     @property
     def column(self) -> Literal["fold", "part"] | None:

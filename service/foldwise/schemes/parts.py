@@ -30,5 +30,9 @@ class Parts(Scheme):
     def bucket_names(self) -> tuple[str, ...]:
         return self.names
 
+    @property
+    def n_training(self) -> int:
+        return 1
+
     def roles(self, buckets: Ints, split: int) -> Roles:
         return np.array([ROLES[side] for side in self.names], np.int8).take(buckets)

@@ -110,7 +110,8 @@ class _Exchange:
     async def _upload(self) -> Job:
         headers, limits = Headers(scope=self.scope), self.endpoint.limits
         form = media.Format.from_headers(headers.get("content-type", ""), headers.get("content-encoding", ""))
-        accept = media.negotiate(",".join(headers.getlist("accept")))
+        wishes = ",".join(headers.getlist("accept"))
+        accept = media.negotiate(wishes)
         self._check_size(declared := int(headers.get("content-length", 0)))
         if declared > SMALL_BODY:
             self.admission.upload.refuse_if_full()
@@ -123,7 +124,9 @@ class _Exchange:
                 self.room = await self.admission.upload.admit(declared or size)
             if self.room and size > self.room.grant:  # of unknown length; waiting here could deadlock
                 self.room.grow(size)
-        return Job(self.endpoint.call, form, accept, self.scope["query_string"], size, limits)
+        return Job(
+            self.endpoint.call, form, accept, self.scope["query_string"], size, limits, media.takes_anything(wishes)
+        )
 
     async def _next_piece(self) -> tuple[bytes, bool]:
         try:

@@ -49,13 +49,16 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     grant = job.limits.memory_bytes
     try:
         request = _read(job, body, memory)
-        formats.check_row_numbers(job.call, request, job.accept)
+        accept = job.accept
+        if job.takes_anything and request.original:
+            accept = request.original.media_type or accept
+        formats.check_row_numbers(job.call, request, accept)
         with memory.ceiling(grant):
-            answer = engine.CALLS[job.call](request, job.limits, formats.shape_of(job.accept))
+            answer = engine.run(job.call, request, job.limits, formats.shape_of(accept))
             del request
-            if job.accept != media.HTML:
+            if not formats.shows_leaks(answer, accept):
                 raise_if_leaking(answer)
-            pieces = _gathered(formats.write(answer, job.accept))
+            pieces = _gathered(formats.write(answer, accept))
             first, second = next(pieces), next(pieces, None)
     except MemoryError:
         return _refuse(out_of_memory(grant + 1, grant)), iter(())
@@ -65,7 +68,7 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
         if is_shortage(error):
             return _refuse(busy()), iter(())
         return _fail(error), iter(())
-    content_type = f"{job.accept}; charset=utf-8" if job.accept.startswith("text/") else job.accept
+    content_type = f"{accept}; charset=utf-8" if accept.startswith("text/") else accept
     headers = {"content-type": content_type} | _notes(answer.body)
     status, code = (422, "leakage") if violations_of(answer) else (200, None)
     if second is None:
@@ -78,7 +81,7 @@ def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
     limits = job.limits
     query = parse_qsl(job.query.decode(errors="replace"), keep_blank_values=True)
     decoded = 2 * limits.max_body_bytes + 16 * MIB + job.body_bytes
-    packed = media.KINDS[job.form.media_type].is_binary and decoded < limits.memory_bytes
+    packed = job.form.is_binary and decoded < limits.memory_bytes
     try:
         with memory.ceiling(decoded if packed else limits.memory_bytes):
             return formats.read(job.call, body.pop(), job.form, read_options(job.call, query), limits)

@@ -25,6 +25,7 @@ class Job:
     query: bytes
     body_bytes: int
     limits: Limits
+    takes_anything: bool = False  # the caller named no type, so their own table comes back in its own
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,12 @@ _INHERITED = {
     "seed": "Default: the outer seed.",
     **dict.fromkeys(["gap", "embargo", "shared_groups"], "Default: that of the outer splits."),
 }
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {
+    media.MULTIPART: {
+        "schema": {"type": "object", "properties": dict.fromkeys(["data", "pinned", "train", "test"], _FILE)}
+    }
+}
 _PATIENTS = ["ann", "ann", "bob", "bob", "cy", "cy", "dee", "dee"]
 _EXAMPLES: dict[Call, dict[str, Schema]] = {
     "folds": {
@@ -140,10 +146,13 @@ def _operation(call: Call, request: Schema) -> Schema:
         }
         for name in columns
     ]
-    parameters += [_parameter(name, schema) for name, schema in request["properties"].items()]
+    parameters += [_parameter(name, schema) for name, schema in request["properties"].items() if name != "parts"]
+    if parts := request["properties"].get("parts"):
+        parts["anyOf"].insert(0, {"type": "object", "additionalProperties": {"type": ["object", "array"]}})
+        parts["description"] = "Tables by name, such as train and test; or which runs of the rows came from which."
     arrays = {name: _COLUMNS[name] | {"description": COLUMNS[name]} for name in columns}
     request["properties"] = arrays | request["properties"]
-    tables = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media.TABLES}
+    tables = {kind: {"schema": _FILE} for kind in media.TABLES}
     page = {media.HTML: {"schema": {"type": "string"}}}
     examples = {name: {"value": value} for name, value in _EXAMPLES[call].items()}
     headers = {
@@ -154,14 +163,14 @@ def _operation(call: Call, request: Schema) -> Schema:
     responses = {"200": {"description": _ANSWER, "headers": headers, "content": success}}
     responses |= _problems(*_PROBLEMS)
     if call == "verify":
-        responses["422"]["content"] = {**_problems(422)["422"]["content"], **page}
+        responses["422"]["content"] = {**_problems(422)["422"]["content"], **tables, **page}
     return {
         "operationId": call,
         "summary": summary,
         "parameters": parameters,
         "requestBody": {
             "required": True,
-            "content": {media.JSON: {"schema": _reference(MODELS[call]), "examples": examples}, **tables},
+            "content": {media.JSON: {"schema": _reference(MODELS[call]), "examples": examples}, **tables, **_FORM},
         },
         "responses": responses,
     }

@@ -56,7 +56,24 @@ def draft(data: Dataset, design: Design) -> Draft:
     strategy = STRATEGIES[name]
     for option in given_options(design):
         if option not in strategy.OPTIONS:
-            takers = " or ".join(other for other, taker in STRATEGIES.items() if option in taker.OPTIONS)
             chosen = "" if design.strategy else ", the default for these columns,"
-            raise unsupported(option, f"{name}{chosen}", f"Leave it out, or set `strategy` to {takers}.")
+            raise unsupported(option, f"{name}{chosen}", _remedy(data, design, option))
     return strategy.draft(data, design)
+
+
+def _remedy(data: Dataset, design: Design, option: str) -> str:
+    """Names only the strategies that would take this request as it is."""
+    takers = [name for name, strategy in STRATEGIES.items() if option in strategy.OPTIONS]
+    if willing := [name for name in takers if _takes(STRATEGIES[name], data, design)]:
+        return f"Leave it out, or set `strategy` to {' or '.join(willing)}."
+    return f"Leave it out: it is for {' or '.join(takers)}, with other columns or options than these."
+
+
+def _takes(strategy: Strategy, data: Dataset, design: Design) -> bool:
+    if not strategy.OPTIONS.issuperset(given_options(design)):
+        return False
+    try:
+        strategy.draft(data, design)
+    except InvalidRequestError:
+        return False
+    return True

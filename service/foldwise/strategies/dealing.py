@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from foldwise.arrays import Floats, Ints
 from foldwise.balance.effort import Effort
 from foldwise.dataset.groups import Grouping
@@ -12,7 +14,8 @@ from foldwise.options import Design
 from foldwise.plan import Filter, Plan
 from foldwise.roles import Roles, keep_where
 from foldwise.schemes.base import Scheme
-from foldwise.strategies.draft import Draft, unsupported
+from foldwise.schemes.final_test import FoldsAndTest
+from foldwise.strategies.draft import Draft, k_folds, refuse_options, unsupported
 from foldwise.wording import quote
 
 
@@ -86,3 +89,18 @@ def require_groups(data: Dataset, grouping: Grouping, needed: int) -> None:
     raise InvalidRequestError(
         "too_few_groups", "groups" if data.arrangement.linked or needed == 2 else "n_splits", detail
     )
+
+
+def deal_folds(data: Dataset, design: Design, *, stratified: bool) -> Draft:
+    """A k-fold; with `test_size`, a final test set too, balanced together with the folds."""
+    folds = k_folds(design)
+    if design.test_size is None:
+        return deal(data, design, folds, stratified=stratified)
+    name = "A final test set beside folds"
+    refuse_options(design, ("n_repeats", "n_test_folds"), name, "Leave it out, or use a holdout with `inner`.")
+    if design.balance in ("greedy", "hash"):
+        raise unsupported("balance", f'{name} has no "{design.balance}", so it', "Use size, count or random.")
+    if len(data.groupings) > 1:
+        raise unsupported("test_size", "A k-fold by crossed keys", "Leave it out, or use a holdout with `inner`.")
+    shares = np.append(np.full(folds.n_folds, (1 - design.test_size) / folds.n_folds), design.test_size)
+    return deal(data, design, FoldsAndTest(folds.n_folds), stratified=stratified, shares=shares)

@@ -2,14 +2,14 @@
 
 from foldwise.dataset.model import Dataset
 from foldwise.options import Design
-from foldwise.strategies.dealing import deal
-from foldwise.strategies.draft import Draft, k_folds, unsupported
+from foldwise.strategies.dealing import deal_folds
+from foldwise.strategies.draft import Draft, unsupported
 
-OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "independent_rows"}
+OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "test_size", "independent_rows"}
 
 
 def draft(data: Dataset, design: Design) -> Draft:
     if data.groupings:
         remedy = "It splits rows, so groups, links and duplicates would leak. Use group_kfold, or leave them out."
         raise unsupported("groups", "kfold", remedy)
-    return deal(data, design, k_folds(design), stratified=bool(data.labels))
+    return deal_folds(data, design, stratified=bool(data.labels))

@@ -78,9 +78,9 @@ class Dealer:
 
     def _partitions(self, lot: Pool, packing: Packing) -> list[Ints]:
         partitions = self._deal(lot, packing)
-        if self.stratified and "train" in self.scheme.bucket_names:
+        if self.stratified and self.scheme.n_training < self.scheme.n_buckets:
             classes = class_columns(self.data, lot, self._n_bins)
-            if trained := with_small_classes_in_train(packing, classes, partitions):
+            if trained := with_small_classes_in_train(packing, classes, partitions, self.scheme.n_training):
                 self.effort.n_partitions += self.design.n_repeats
                 return self._deal(lot, trained)
         return partitions

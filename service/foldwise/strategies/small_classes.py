@@ -1,4 +1,4 @@
-"""A holdout's classes with too few groups for every part. They must train: no model can predict what it never saw."""
+"""Classes with too few groups for every part. They must train: no model can predict what it never saw."""
 
 from dataclasses import replace
 
@@ -21,15 +21,18 @@ def class_columns(data: Dataset, lot: Pool, n_bins: int) -> Mask:
     return np.concatenate([[False], *per_key * len(lot.codes)])
 
 
-def with_small_classes_in_train(packing: Packing, classes: Mask, partitions: list[Ints]) -> Packing | None:
+def with_small_classes_in_train(
+    packing: Packing, classes: Mask, partitions: list[Ints], n_training: int
+) -> Packing | None:
     """`packing` with a group of each small class pinned to train; None if the partitions need or allow no change."""
     table = packing.table
     small = np.flatnonzero(classes & (table.holders < packing.n_folds))
-    if not len(small) or all(table.loads(folds, packing.n_folds)[_TRAIN, small].all() for folds in partitions):
+    loads = (table.loads(folds, packing.n_folds) for folds in partitions)
+    if not len(small) or all(load[:n_training, small].any(axis=0).all() for load in loads):
         return None
     pinned = packing.unplaced()
     owners = table.per_entry(np.arange(table.n_groups))
-    untrained = small[packing.pinned_loads[_TRAIN, small] == 0]
+    untrained = small[~packing.pinned_loads[:n_training, small].any(axis=0)]
     entries = np.flatnonzero(np.isin(table.columns, untrained) & (pinned[owners] < 0))
     entries = entries[np.lexsort((-table.values[entries], table.columns[entries]))]
     pinned[owners[entries[run_starts(table.columns[entries])]]] = _TRAIN

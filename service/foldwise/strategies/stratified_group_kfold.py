@@ -3,10 +3,10 @@
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
 from foldwise.options import Design
-from foldwise.strategies.dealing import deal
-from foldwise.strategies.draft import Draft, groups_for, k_folds
+from foldwise.strategies.dealing import deal_folds
+from foldwise.strategies.draft import Draft, groups_for
 
-OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "pinned"}
+OPTIONS = {"n_splits", "n_repeats", "n_test_folds", "test_size", "pinned"}
 
 
 def draft(data: Dataset, design: Design) -> Draft:
@@ -14,4 +14,4 @@ def draft(data: Dataset, design: Design) -> Draft:
     if not data.labels:
         detail = "stratified_group_kfold needs `labels` to balance. Send them, or use group_kfold."
         raise InvalidRequestError("missing_column", "labels", detail)
-    return deal(data, design, k_folds(design), stratified=True)
+    return deal_folds(data, design, stratified=True)

@@ -90,6 +90,8 @@ def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if column.num_chunks == 1:
         return column.chunk(0)
     if pa.types.is_dictionary(column.type):  # the chunks together may have more values than a narrow index can count
+        if any(chunk.dictionary.null_count for chunk in column.chunks):  # Arrow cannot merge these
+            return single(column.cast(column.type.value_type))
         column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
     return column.combine_chunks()
 

@@ -18,6 +18,11 @@ def _layout(texts: pa.Array) -> tuple[Ints, NDArray[np.uint8]]:
     return bounds, np.frombuffer(data or b"", np.uint8)
 
 
+def joined_bytes(texts: pa.Array) -> memoryview:
+    bounds, data = _layout(texts)
+    return data[bounds[0] : bounds[-1]].data
+
+
 def holds_any(texts: pa.Array, characters: bytes) -> bool:
     """False if no text has any of these bytes."""
     bounds, data = _layout(texts)
