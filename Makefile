@@ -41,6 +41,7 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.repair
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.warehouse
 

@@ -15,7 +15,7 @@ from oracle import listed
 
 TABLE_WAYS = ["python", "client", "csv", "parquet", "command"]
 WAYS = ["json", *TABLE_WAYS]
-PATHS = {"split": "/folds", "verify": "/verify", "scores": "/scores"}
+PATHS = {"split": "/folds", "verify": "/verify", "repair": "/repair", "scores": "/scores"}
 
 
 def as_csv(table):
@@ -70,7 +70,7 @@ class Asker:
                 result = getattr(client if self.way == "client" else foldwise, call)(table, **fields)
             except foldwise.FoldwiseError as error:
                 return error.problem()
-        if call != "split":
+        if call not in ("split", "repair"):
             return result.body
         if fields.get("output") == "groups":
             return result.body | {"groups": result.groups}

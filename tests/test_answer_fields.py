@@ -27,6 +27,9 @@ ELSEWHERE = {
     "final_test": "test_final_test",
     "table": "test_table_back",
     **dict.fromkeys(["part", "file", "train_part", "train_file"], "test_several_tables"),
+    **dict.fromkeys(["repair", *schemas.Repair.__annotations__], "test_repair"),
+    **dict.fromkeys([*schemas.Finding.__annotations__, *schemas.NextRequest.__annotations__], "test_inspect"),
+    **dict.fromkeys(["n_columns", "findings", "request"], "test_inspect"),
     "icc": "test_diagnostics",
     "effective_sample_size": "test_diagnostics",
     "lower_bound": "test_balance",
@@ -210,4 +213,4 @@ def test_no_field_is_left_out():
         text = file.read()
     named = text + " ".join(f'"{name}"' for name in described({side: [0] for side in SIDES}, interleaved=False))
     fields = {name for shape in vars(schemas).values() if is_typeddict(shape) for name in shape.__annotations__}
-    assert [name for name in fields - {*SIDES} if f'"{name}"' not in named] == []
+    assert [name for name in fields - {*SIDES, *ELSEWHERE} if f'"{name}"' not in named] == []

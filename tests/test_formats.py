@@ -54,7 +54,7 @@ def read_table(media_type, content):
     if media_type == media.CSV:
         return pyarrow.csv.read_csv(io.BytesIO(content))
     if media_type == media.TSV:
-        return pyarrow.csv.read_csv(io.BytesIO(content), parse_options=pyarrow.csv.ParseOptions("\t"))
+        return pyarrow.csv.read_csv(io.BytesIO(content), parse_options=pyarrow.csv.ParseOptions(delimiter="\t"))
     if media_type == media.JSON_LINES:
         return pa.Table.from_pylist(list(map(json.loads, content.splitlines())))
     if media_type == media.PARQUET:

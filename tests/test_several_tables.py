@@ -216,3 +216,9 @@ def test_a_type_checker_finds_a_wrong_keyword(tmp_path):
         "4",
         "5",
     ]
+
+
+@pytest.mark.parametrize("names", [["train", "dev", "eval"], ["x_train", "val", "dev", "test"]])
+def test_different_words_are_different_parts(api, names):
+    found = api.refused("/verify", parts=dict(zip(names, [[1], [2], [2], [3]], strict=False)))
+    assert pairs(found) == [(names[1], names[2], [0], [0], 1)]

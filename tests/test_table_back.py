@@ -256,3 +256,22 @@ def test_folds_by_row_number_are_no_pins_and_the_remedy_works(api):
     assert "no ids" in refusal(groups=IDS, pinned=pd.DataFrame({"row": range(6), "fold": FOLDS})).detail
     stored = pd.DataFrame(TABLE | {"fold": FOLDS})
     assert "set_index" in refusal(foldwise.split, stored.iloc[:5], groups="id", pinned=stored["fold"]).detail
+
+
+def test_a_folders_ids_keep_their_zeros_and_its_readme_is_passed_over(tmp_path):
+    pq.write_to_dataset(pa.table(TABLE | {"id": ["007", "007", "008", "009", "010", "010"]}), tmp_path, ["id"])
+    (tmp_path / "README.md").write_text("# Scans")
+    assert foldwise.split(tmp_path, groups="id", n_splits=2).table["id"].to_pylist()[:3] == ["007", "007", "008"]
+
+
+def test_files_of_earlier_splits_are_not_left_beside_new_ones(tmp_path):
+    (tmp_path / "in.csv").write_text(as_csv(TABLE))
+    words = "split", tmp_path / "in.csv", "--groups=id", "-o", tmp_path / "o/{part}.csv"
+    assert [command(*words, f"--n-splits={count}")[0] for count in (3, 3, 2)] == [0, 0, 2]
+
+
+def test_joined_files_keep_their_separator(tmp_path):
+    (tmp_path / "a.csv").write_text("id;v;fold\n1;1,5;0\n")
+    (tmp_path / "b.csv").write_text("id;v\n2;2,5\n")
+    printed = command("split", tmp_path / "a.csv", tmp_path / "b.csv", *FLAGS, "--pinned=fold", "-o", "-")[1]
+    assert printed == "id;v;fold\n1;1,5;0\n2;2,5;1\n"

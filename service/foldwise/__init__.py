@@ -16,10 +16,10 @@ from foldwise.errors import (
 )
 
 if TYPE_CHECKING:
-    from foldwise.python.calls import scores, split, verify
+    from foldwise.python.calls import inspect, repair, scores, split, verify
     from foldwise.python.client import Client
     from foldwise.python.frames import assign_folds
-    from foldwise.python.results import Folds, Scores, Verdict
+    from foldwise.python.results import Folds, Inspection, Scores, Verdict
     from foldwise.python.splitter import Splitter
 
 __version__ = "0.2.0"
@@ -29,6 +29,7 @@ __all__ = [
     "Folds",
     "FoldwiseError",
     "FoldwiseWarning",
+    "Inspection",
     "InvalidRequestError",
     "LeakageError",
     "Scores",
@@ -40,6 +41,8 @@ __all__ = [
     "UnsupportedFormatError",
     "Verdict",
     "assign_folds",
+    "inspect",
+    "repair",
     "scores",
     "split",
     "verify",
@@ -47,8 +50,8 @@ __all__ = [
 
 # Loaded on first use, so that `foldwise --help` and the server's front process start without NumPy and Arrow.
 _HOMES = {
-    **dict.fromkeys(["split", "verify", "scores"], "calls"),
-    **dict.fromkeys(["Folds", "Verdict", "Scores"], "results"),
+    **dict.fromkeys(["split", "verify", "inspect", "repair", "scores"], "calls"),
+    **dict.fromkeys(["Folds", "Verdict", "Inspection", "Scores"], "results"),
     "Client": "client",
     "Splitter": "splitter",
     "assign_folds": "frames",

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
+
+import pyarrow as pa
 
 from foldwise.arrays import Ints
 from foldwise.dataset.model import Dataset
 from foldwise.errors import LeakageError
 from foldwise.listing import GroupTable
 from foldwise.plan import Plan
-from foldwise.schemas import FoldsAnswer, ScoresAnswer, VerifyAnswer, Violation
+from foldwise.schemas import FoldsAnswer, InspectAnswer, ScoresAnswer, VerifyAnswer, Violation
 from foldwise.table_back import TableBack
 
 Shape = Literal["lists", "table", "summary"]  # how rows will be written, which decides the size of the answer
@@ -29,6 +32,12 @@ class SplitsMade:
     back: TableBack | None = None
     only_rows: Ints | None = None  # of the caller's table, where each part gets a file of its own
 
+    @cached_property
+    def added(self) -> dict[str, pa.Array]:
+        """The columns that the caller's table gains."""
+        assert self.back
+        return self.back.added(self.plan, one_part=self.only_rows is not None)
+
 
 @dataclass(frozen=True)
 class SplitsChecked:
@@ -43,7 +52,12 @@ class ModelsScored:
     body: ScoresAnswer
 
 
-Answer: TypeAlias = SplitsMade | SplitsChecked | ModelsScored
+@dataclass(frozen=True)
+class TableInspected:
+    body: InspectAnswer
+
+
+Answer: TypeAlias = SplitsMade | SplitsChecked | TableInspected | ModelsScored
 
 
 def violations_of(answer: Answer) -> list[Violation]:
@@ -54,7 +68,7 @@ def raise_if_leaking(answer: Answer) -> None:
     if violations := violations_of(answer):
         said = " ".join(violation["message"] for violation in violations[:_LEAKS_IN_PROBLEM])
         more = " `violations` lists more." if len(violations) > _LEAKS_IN_PROBLEM else ""
-        remedy = "Move or drop those rows, or let /folds make the splits."
+        remedy = "Move or drop those rows, or let /repair do it."
         raise LeakageError("leakage", "splits", f"The splits leak. {said}{more} {remedy}", **answer.body)
 
 

@@ -13,6 +13,7 @@ from foldwise.dataset.groups import renumber_spellings
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.pins import match_pins
 from foldwise.errors import InvalidRequestError
+from foldwise.names import loosely
 from foldwise.plan import Plan
 from foldwise.roles import ROLES, TEST, TRAIN
 from foldwise.schemas import Groups
@@ -32,6 +33,9 @@ def fold_column(plan: Plan, rows: Ints | slice = slice(None)) -> pa.Array | None
     """Each row's fold number or part name, if one column describes the splits."""
     if (column := plan.column()) is None:
         return None
+    if plan.columns:
+        (named,) = plan.columns.values()
+        return named[rows] if isinstance(rows, slice) else named.take(rows)
     values, are_roles = column
     if are_roles:
         return side_names(values[rows])
@@ -47,8 +51,10 @@ def fold_names(folds: pa.DictionaryArray) -> list[int | str]:
 
 
 def fold_values(folds: pa.Array) -> Numbers:
-    if not pa.types.is_dictionary(folds.type):
+    if pa.types.is_integer(folds.type) and not folds.null_count:
         return np.asarray(folds.to_numpy(zero_copy_only=False, writable=True))
+    if not pa.types.is_dictionary(folds.type):
+        return np.array(to_values(folds), object)
     names = np.array([*fold_names(folds), None], object)
     return np.asarray(names.take(folds.indices.fill_null(len(names) - 1).to_numpy()))
 
@@ -127,9 +133,11 @@ def group_lists(table: GroupTable) -> Groups:
 
 def split_columns(plan: Plan, name: str | None = None) -> dict[str, pa.Array]:
     """The splits as one value per row: a `fold` column where that says it all, else a column for each split."""
+    if plan.columns:
+        return plan.columns
     column = fold_column(plan)
     columns = {} if column is None else {name or "fold": column}
-    stem = name or "split"
+    stem = "split" if name is None or loosely(name) == "fold" else name
     if column is None or plan.inner:
         for number, split in enumerate(plan):
             columns[f"{stem}_{number}"] = side_names(split.roles)

@@ -24,7 +24,9 @@ Seed = Annotated[int, Field(ge=0, lt=2**64, description="Settles every tie and s
 StrategyName = Literal[
     "group_kfold", "stratified_group_kfold", "leave_one_group_out", "blocked", "purged_kfold", "holdout", "kfold"
 ]
-Call = Literal["folds", "verify", "scores"]
+Call = Literal["folds", "verify", "inspect", "repair", "scores"]
+Output = Literal["splits", "folds", "groups", "table", "diagnostics"]
+RepairMode = Literal["move", "drop_train", "drop_test"]
 SharedGroups = Literal["drop_train", "drop_test", "partition"]
 
 TIME_FIELDS = ("times", "end_times")
@@ -62,10 +64,25 @@ class Duplicates(Model):
     threshold: Number | None = option("Rows at this distance or less are linked.", ge=0, le=1e100)
 
 
-class Options(Model):
-    """What every call takes: how to read ids and numbers."""
+class Parsed(Model):
+    """All the options of a call."""
 
-    columns: ClassVar[tuple[str, ...]]
+    columns: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> Self:
+        """Validate `fields`, in which null means not given."""
+        try:
+            for name in fields:
+                if name not in cls.model_fields and name not in cls.columns:
+                    cls.model_validate({name: None})  # an unknown field is reported before any other fault
+            return cls.model_validate({name: value for name, value in fields.items() if value is not None})
+        except ValidationError as error:
+            raise _refusal(cls, error.errors(include_url=False)[0]) from None
+
+
+class Options(Parsed):
+    """How to read ids and numbers."""
 
     combine_groups: Literal["linked", "composite", "crossed"] = option("How several group keys combine.", "linked")
     id_match: Literal["normalized", "exact"] = option(
@@ -82,17 +99,6 @@ class Options(Model):
     )
     decimal: Literal[".", ","] | None = option("The decimal mark of numbers sent as text, if it is ambiguous.")
     header: bool | None = option("false if a CSV file has no header line; its columns are then 0, 1, 2 and so on.")
-
-    @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> Self:
-        """Validate `fields`, in which null means not given."""
-        try:
-            for name in fields:
-                if name not in cls.model_fields and name not in cls.columns:
-                    cls.model_validate({name: None})  # an unknown field is reported before any other fault
-            return cls.model_validate({name: value for name, value in fields.items() if value is not None})
-        except ValidationError as error:
-            raise _refusal(cls, error.errors(include_url=False)[0]) from None
 
 
 class Part(Model):
@@ -153,14 +159,15 @@ class Design(Model):
     )
 
 
-class SplitOptions(DatasetOptions, Design):
+class Listing(Model):
+    output: Output = option("What the answer lists. `table` is the rows that were sent, with their folds.", "splits")
+    column: str | None = option("The name of the fold column in tables. Default: fold.", min_length=1, max_length=200)
+
+
+class SplitOptions(Listing, DatasetOptions, Design):
     columns = ("groups", "labels", "times", "end_times", "weights", "features")
 
     inner: Design | None = option("Nested splits of each training side.")
-    output: Literal["splits", "folds", "groups", "table", "diagnostics"] = option(
-        "What the answer lists. `table` is the rows that were sent, with their folds.", "splits"
-    )
-    column: str | None = option("The name of the fold column in tables. Default: fold.", min_length=1, max_length=200)
 
 
 class TimeCheck(Model):
@@ -170,13 +177,30 @@ class TimeCheck(Model):
     n_test_folds: Whole = option("How many separate time blocks a test side may have, for the purged check.", 1, ge=1)
 
 
-class VerifyOptions(DatasetOptions, TimeCheck):
+class GivenOptions(DatasetOptions, TimeCheck):
+    """What the calls that take a caller's splits have in common."""
+
     columns = (*SplitOptions.columns, "folds")
 
     splits: SkipValidation[list[dict[str, Any]] | None] = option("The row numbers or ids of each side.")
-    inner: TimeCheck | None = option("The time check of inner splits. Default: that of the outer ones.")
     independent_rows: bool = option("Allows a check of row numbers alone, with no groups or times.", False)
+
+
+class VerifyOptions(GivenOptions):
+    inner: TimeCheck | None = option("The time check of inner splits. Default: that of the outer ones.")
     output: Literal["diagnostics", "rows"] = option("`rows` lists every offending row, not a sample.", "diagnostics")
+
+
+class RepairOptions(Listing, GivenOptions):
+    mode: RepairMode = option("Move as few rows as can be, or drop training rows, or drop test rows.", "move")
+    seed: Seed = 0
+
+
+class InspectOptions(Parsed):
+    columns = ("labels", "folds")
+
+    parts: list[Part] | None = DatasetOptions.model_fields["parts"]  # type: ignore[assignment]
+    header: bool | None = Options.model_fields["header"]  # type: ignore[assignment]
 
 
 class ScoreOptions(Options):
@@ -187,10 +211,16 @@ class ScoreOptions(Options):
     seed: Seed = 0
 
 
-MODELS: dict[Call, type[Options]] = {"folds": SplitOptions, "verify": VerifyOptions, "scores": ScoreOptions}
+MODELS: dict[Call, type[Parsed]] = {
+    "folds": SplitOptions,
+    "verify": VerifyOptions,
+    "inspect": InspectOptions,
+    "repair": RepairOptions,
+    "scores": ScoreOptions,
+}
 
 
-def _refusal(model: type[Options], error: ErrorDetails) -> InvalidRequestError:
+def _refusal(model: type[Parsed], error: ErrorDetails) -> InvalidRequestError:
     path = [str(step) for step in error["loc"]]
     names = [*model.model_fields, *model.columns]
     annotation = model.model_fields[path[0]].annotation if path and path[0] in model.model_fields else None

@@ -97,6 +97,7 @@ class Plan:
     layouts: Sequence[Layout]
     inner: list["Plan | None"] = field(default_factory=list)  # per split, over its training rows or over all rows
     warnings: list[Notice] = field(default_factory=list)
+    columns: dict[str, Any] | None = None  # Arrow arrays, where the caller's own names are to be given back
 
     def __len__(self) -> int:
         return sum(layout.scheme.n_splits for layout in self.layouts)

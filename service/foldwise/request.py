@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from foldwise.arrays import Floats, Ints
 
+TABLE = "table"  # the field of all the columns that no other field names, where a call looks at them
+
 
 class Original(ABC):
     """The caller's whole table, kept so that it can be handed back. It is read only then."""
@@ -24,6 +26,10 @@ class Original(ABC):
     def is_text(self) -> bool:
         """Whether it came as CSV, and so was as fit for a spreadsheet as the caller wanted."""
         return False
+
+    @property
+    def separator(self) -> str | None:
+        return None
 
     def rewrite(self, added: Mapping[str, pa.Array], rows: Ints | None) -> Iterator[bytes | memoryview] | None:
         """These rows in their own format with more columns, where going through `table` would change them."""

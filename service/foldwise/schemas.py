@@ -137,6 +137,16 @@ class Groups(TypedDict):
     inner: NotRequired[list[list[int | str | None] | None]]
 
 
+class Repair(TypedDict):
+    """No repair within the `tolerance` on the parts' balance changes fewer rows than `lower_bound`."""
+
+    mode: Literal["move", "drop_train", "drop_test"]
+    n_rows_changed: int
+    lower_bound: int
+    optimal: bool
+    tolerance: float | None
+
+
 class FoldsAnswer(TypedDict):
     strategy: str
     n_splits: int
@@ -146,8 +156,9 @@ class FoldsAnswer(TypedDict):
     fingerprint: str
     label_kind: LabelKind | None
     verify_options: dict[str, Any]
+    repair: NotRequired[Repair]
     splits: NotRequired[list[Split]]
-    folds: NotRequired[list[int | str | None] | None]
+    folds: NotRequired[list[int | float | str | bool | None] | None]
     groups: NotRequired[Groups]
     table: NotRequired[list[dict[str, Any]]]
     diagnostics: Diagnostics
@@ -188,6 +199,33 @@ class VerifyAnswer(TypedDict):
     fingerprint: str
     violations: list[Violation]
     diagnostics: Diagnostics
+    warnings: list[Notice]
+
+
+class Finding(TypedDict):
+    """A suspicion. `within` names the keys in which this one nests. The last two are null if no split was given."""
+
+    kind: Literal["group", "duplicate_rows", "similar_text", "time"]
+    column: str | None
+    id_pattern: str | None
+    within: list[str]
+    evidence: str
+    crosses_split: bool | None
+    share_of_test_rows: float | None
+
+
+class NextRequest(TypedDict):
+    """What to send with the same table. Its column fields name the table's columns."""
+
+    path: Literal["/folds", "/verify"]
+    options: dict[str, Any]
+
+
+class InspectAnswer(TypedDict):
+    n_rows: int
+    n_columns: int
+    findings: list[Finding]
+    request: NextRequest | None
     warnings: list[Notice]
 
 

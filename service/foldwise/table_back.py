@@ -18,23 +18,33 @@ class TableBack:
     original: Original
     header: list[str]
     column: str | None
-    filled_in: str | None
+    filled_in: tuple[str, ...]  # the columns that new ones may replace
     can_pin: bool
+    names_files: bool = False  # the rows came from a file for each part, and such files need no column
 
     @classmethod
     def of(cls, request: Request, column: str | None) -> "TableBack":
         can_pin = "groups" in request.columns and "times" not in request.columns and not request.options.get("pinned")
+        can_pin &= not request.columns.keys() & {"folds", "splits"} and not request.options.get("splits")
         if request.original:
-            return cls(request.original, request.header, column or request.filled_in, request.filled_in, can_pin)
+            return cls(
+                request.original,
+                request.header,
+                column or request.filled_in,
+                tuple(filter(None, [request.filled_in])),
+                can_pin,
+            )
         sent = _Sent(request.columns, int(request.options.get("n_rows") or 0))
-        return cls(sent, list(sent.columns()), column, None, can_pin)
+        return cls(sent, list(sent.columns()), column, (), can_pin)
 
-    def added(self, plan: Plan) -> dict[str, pa.Array]:
+    def added(self, plan: Plan, *, one_part: bool = False) -> dict[str, pa.Array]:
         """The new columns. One that has the name of a column of the table takes its place."""
         taken = {loosely(name): name for name in self.header}
         added: dict[str, pa.Array] = {}
+        if self.names_files and one_part:
+            return added
         for name, column in split_columns(plan, self.column).items():
-            if loosely(name) in taken and loosely(name) != loosely(self.filled_in or ""):
+            if loosely(name) in taken and loosely(name) not in map(loosely, self.filled_in):
                 detail = f"The table already has a column {quote(taken[loosely(name)])}. Set `column` to another name."
                 if not added and plan.column() and self.can_pin:
                     detail += f" Or, to keep its folds and fill in its blanks, set `pinned` to {quote(name)}."

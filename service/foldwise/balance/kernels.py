@@ -458,6 +458,113 @@ def refine(
     return budget
 
 
+class Band(NamedTuple):
+    """The loads that each fold may have in each count column."""
+
+    low: Floats
+    high: Floats
+
+
+@compiled
+def _excess(band: Band, fold: int, column: int, load: float) -> float:
+    return float(max(band.low[fold, column] - load, load - band.high[fold, column], 0.0))
+
+
+@compiled
+def _strain(table: Table, band: Band, loads: Floats, group: int, source: int, target: int) -> float:
+    """How much further outside the band the loads would be if the group moved."""
+    starts, columns, values, _, n_counts = table
+    change = 0.0
+    for entry in range(starts[group], starts[group + 1]):
+        column, value = columns[entry], values[entry]
+        if column < n_counts:
+            here, there = loads[source, column], loads[target, column]
+            change += _excess(band, source, column, here - value) - _excess(band, source, column, here)
+            change += _excess(band, target, column, there + value) - _excess(band, target, column, there)
+    return change
+
+
+@compiled
+def _move(table: Table, loads: Floats, folds: Ints, group: int, target: int) -> None:
+    starts, columns, values, _, n_counts = table
+    _shift(starts, columns, values, n_counts, loads, group, folds[group], target)
+    folds[group] = target
+
+
+@compiled
+def cheapest_relief(table: Table, band: Band, costs: Floats, loads: Floats, folds: Ints) -> tuple[Floats, Ints]:
+    """For each group, the least cost per unit of excess that moving it would remove, and the fold to move it to."""
+    prices, targets = np.full(len(folds), np.inf), folds.copy()
+    for group in range(len(folds)):
+        source = folds[group]
+        for target in range(costs.shape[1]):
+            relief = -_strain(table, band, loads, group, source, target) if target != source else 0.0
+            if relief > 0 and (costs[group, target] - costs[group, source]) / relief < prices[group]:
+                prices[group], targets[group] = (costs[group, target] - costs[group, source]) / relief, target
+    return prices, targets
+
+
+@compiled
+def relieve(
+    table: Table, band: Band, costs: Floats, loads: Floats, folds: Ints, order: Ints, offers: tuple[Floats, Ints]
+) -> None:
+    """Make the moves of `cheapest_relief` in this order, each if it is still as cheap as it was."""
+    prices, targets = offers
+    for group in order:
+        source, target = folds[group], targets[group]
+        relief = -_strain(table, band, loads, group, source, target)
+        if relief > 0 and (costs[group, target] - costs[group, source]) / relief <= prices[group]:
+            _move(table, loads, folds, group, target)
+
+
+@compiled
+def anneal_moves(
+    table: Table,
+    band: Band,
+    costs: Floats,
+    loads: Floats,
+    folds: Ints,
+    pool: Ints,
+    heat: tuple[int, float, float],
+    state: Words,
+) -> None:
+    """Leave the groups of `pool` in the arrangement with least excess, and then least cost, that is seen.
+
+    `heat` is the steps, the first temperature, and the load of one row. Excess has a price that rises while there is
+    any and falls while there is none, so that the search runs along the edge of the band, where the best lies.
+    """
+    steps, temperature, row = heat
+    n_folds, n_counts = band.low.shape
+    excess = cost = best_cost = 0.0
+    for fold in range(n_folds):
+        for column in range(n_counts):
+            excess += _excess(band, fold, column, loads[fold, column])
+    best, best_excess, price = folds[pool], excess, 1.0
+    for step in range(steps):
+        price = min(price * 1.002, 1e4) if excess > 0 else max(price * 0.99, 0.01)
+        one, other = pool[int(_uniform(state) * len(pool))], pool[int(_uniform(state) * len(pool))]
+        source, is_swap = folds[one], step % 2 == 1
+        target = folds[other] if is_swap else (source + 1 + int(_uniform(state) * (n_folds - 1))) % n_folds
+        if target == source:
+            continue
+        strain, change = _strain(table, band, loads, one, source, target), costs[one, target] - costs[one, source]
+        _move(table, loads, folds, one, target)
+        if is_swap:
+            strain += _strain(table, band, loads, other, target, source)
+            change += costs[other, source] - costs[other, target]
+        mantissa, exponent = math.frexp(1.0 - _uniform(state))
+        if change + price * strain / row > temperature * (1 - step / steps) * (2.0 - 2.0 * mantissa - exponent):
+            _move(table, loads, folds, one, source)
+            continue
+        if is_swap:
+            _move(table, loads, folds, other, source)
+        excess, cost = excess + strain, cost + change
+        if excess < best_excess or (excess == best_excess and cost < best_cost):
+            best, best_excess, best_cost = folds[pool], excess, cost
+    for member in range(len(pool)):
+        _move(table, loads, folds, pool[member], best[member])
+
+
 @compiled
 def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> float:
     """A lower bound on one column's energy, when each fold holds whole units and at least its floor.

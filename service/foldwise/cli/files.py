@@ -8,9 +8,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from foldwise import formats, media
-from foldwise.answer import Answer, violations_of
+from foldwise.answer import Answer, TableInspected, violations_of
 from foldwise.cli.targets import Target, answer_type, check_targets, write_all
-from foldwise.cli.wording import in_flags
+from foldwise.cli.wording import command_line, in_flags
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.body import decompress
 from foldwise.formats.paths import input_at, load
@@ -51,7 +51,7 @@ def run_on_files(
         request = read_inputs(call, inputs, options, IN_PROCESS, stored, as_parts=len(inputs) > 1)
         for target in targets:
             formats.check_row_numbers(call, request, target.media_type)
-        show("Splitting" if call == "folds" else "Checking")
+        show("Splitting" if call in ("folds", "repair") else "Checking")
         answer = _answer(call, request, url)
         if strict:
             _refuse_likely_mistakes(answer)
@@ -59,7 +59,11 @@ def run_on_files(
         written = write_all(answer, targets, sources)
     if not as_json:
         lines = [summarize(answer, in_flags), *(f"wrote {path}" for path in written)]
+        if isinstance(answer, TableInspected) and (suggested := answer.body["request"]):
+            lines += ["", "To deal with these:", f"  {command_line(suggested, files, charset)}"]
         print("\n".join(lines), file=sys.stderr if "-" in (out, report) else sys.stdout)
+    if isinstance(answer, TableInspected):
+        return 1 if any(found["crosses_split"] for found in answer.body["findings"]) else 0
     return 1 if violations_of(answer) else 0
 
 
@@ -95,7 +99,7 @@ def _options(call: Call, pairs: list[tuple[str, str]], charset: str) -> tuple[di
 
 
 def _for_files_per_part(call: Call, options: dict[str, Any]) -> dict[str, Any]:
-    if call != "folds" or options.get("output", "table") != "table":
+    if call not in ("folds", "repair") or options.get("output", "table") != "table":
         detail = "{part} in the name of a file is for the rows of a table that is split. Leave out it, or `output`."
         raise InvalidRequestError("invalid_option", "out", detail)
     return options | {"output": "table"}

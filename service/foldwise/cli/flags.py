@@ -14,10 +14,21 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "split": ("Make folds that cannot leak.", "split scans.csv --groups patient_id --output table -o out.csv"),
     "verify": ("Check a file's splits for leaks.", "verify train.csv test.csv --groups patient_id"),
+    "inspect": ("Find what could leak, with no column named.", "inspect train.csv test.csv"),
+    "repair": (
+        "Mend splits that leak, changing few rows.",
+        "repair train.csv test.csv --groups id -o 'new/{part}.csv'",
+    ),
     "scores": ("Give per-row scores honest intervals.", "scores losses.csv --groups patient_id --scores a --scores b"),
     "serve": ("Run the HTTP service.", "serve --host 127.0.0.1 --port 8000"),
 }
-CALLS: "dict[str, Call]" = {"split": "folds", "verify": "verify", "scores": "scores"}
+CALLS: "dict[str, Call]" = {
+    "split": "folds",
+    "verify": "verify",
+    "inspect": "inspect",
+    "repair": "repair",
+    "scores": "scores",
+}
 _PLACEHOLDERS = {"pinned": "FILE|COLUMN|JSON", "id_pattern": "REGEX", "column": "NAME"}
 _EXIT_CODES = "exit codes: 0 done, 1 the splits leak, 2 bad input, 3 the service or its gateway failed, 4 a bug"
 

@@ -1,5 +1,6 @@
 """The files that the command writes."""
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,8 +15,9 @@ from foldwise import formats, media
 from foldwise.answer import Answer, SplitsMade
 from foldwise.errors import InvalidRequestError, UnsupportedFormatError
 from foldwise.listing import fold_column, side_names
+from foldwise.roles import ROLES
 from foldwise.values.columns import as_text
-from foldwise.wording import quote
+from foldwise.wording import quote, some
 
 _PART = "{part}"
 
@@ -57,7 +59,9 @@ def write_all(answer: Answer, targets: list[Target], sources: list[str]) -> list
 def _per_part(answer: Answer, target: Target) -> Iterator[tuple[Answer, Target]]:
     """Rows that a gap leaves out get a file too, so that none is lost."""
     assert isinstance(answer, SplitsMade)
-    column = side_names(answer.plan[0].roles) if len(answer.plan) == 1 else fold_column(answer.plan)
+    column = fold_column(answer.plan)
+    if column is None and len(answer.plan) == 1:
+        column = side_names(answer.plan[0].roles)
     if column is None or target.media_type == media.JSON:
         detail = (
             "{part} needs a table format, and splits that give each row one part or fold. Leave it out, and "
@@ -65,9 +69,23 @@ def _per_part(answer: Answer, target: Target) -> Iterator[tuple[Answer, Target]]
         )
         raise InvalidRequestError("output_not_supported", "out", detail)
     names = pc.fill_null(as_text(column), "unused").dictionary_encode()
+    _refuse_stale_files(target, names.dictionary.to_pylist())
     for name in sorted(names.dictionary.to_pylist()):
         rows = np.flatnonzero(names.indices.to_numpy() == names.dictionary.index(name).as_py())
-        yield replace(answer, only_rows=rows), target._replace(path=target.path.replace(_PART, name))
+        yield (
+            replace(answer, only_rows=rows),
+            target._replace(path=target.path.replace(_PART, re.sub(r"^\.|[^\w. =+-]", "_", name))),
+        )
+
+
+def _refuse_stale_files(target: Target, names: list[str]) -> None:
+    """A test.csv of an earlier split would leak with the new files beside it."""
+    others = [name for name in (*ROLES, "unused", *map(str, range(len(names) + 1))) if name not in names]
+    if stale := [path for name in others if Path(path := target.path.replace(_PART, name)).exists()]:
+        detail = (
+            f"{some(stale)} would be left from other splits, beside the new files. Remove that, or write elsewhere."
+        )
+        raise InvalidRequestError("invalid_option", "out", detail)
 
 
 def _write(answer: Answer, target: Target) -> None:

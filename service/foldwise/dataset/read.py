@@ -15,7 +15,7 @@ from foldwise.errors import InvalidRequestError, TooLargeError
 from foldwise.exact_sums import summable
 from foldwise.limits import Limits
 from foldwise.options import DatasetOptions, Duplicates, Options
-from foldwise.request import Request
+from foldwise.request import TABLE, Request
 from foldwise.values.columns import Column, from_values, in_name_order, is_list
 from foldwise.values.id_patterns import extract_ids
 from foldwise.values.ids import Ids
@@ -60,7 +60,7 @@ def count_rows(request: Request, declared: int | None, limits: Limits) -> int:
         array
         for field, named in request.columns.items()
         for array in named.values()
-        if field not in ("features", "splits")
+        if field not in ("features", "splits", TABLE)
     ]
     limits.reserve(n_rows * (_BYTES_PER_ROW + _BYTES_PER_VALUE * len(arrays)))
     return n_rows

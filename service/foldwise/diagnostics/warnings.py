@@ -39,8 +39,8 @@ def about_data(data: Dataset) -> Warnings:
     if data.keys and data.weights is None and all(lot.count == data.n_rows * len(lot.codes) for lot in data.lots):
         name = shorten(data.units.name)
         message = (
-            f"Every row has an id of its own in {quote(name)}, so no rows are kept together and no id can be on two "
-            "sides. If these are row numbers or file names, send the patient, user or site that they belong to, "
+            f"Every row has an id of its own in {quote(name)}, so it keeps no rows together. "
+            "If these are row numbers or file names, send the patient, user or site that they belong to, "
             "or pick it out of them with `id_pattern`."
         )
         yield warning("unique_groups", message, key=name)

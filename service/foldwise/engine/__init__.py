@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from foldwise.answer import Answer, Shape
-from foldwise.engine import folds, scores, verify
+from foldwise.engine import folds, inspect, repair, scores, verify
 from foldwise.given.joining import with_own_row_numbers
 from foldwise.limits import Limits
 from foldwise.options import Call
@@ -12,6 +12,8 @@ from foldwise.request import Request
 CALLS: dict[Call, Callable[[Request, Limits, Shape], Answer]] = {
     "folds": folds.run,
     "verify": verify.run,
+    "inspect": inspect.run,
+    "repair": repair.run,
     "scores": scores.run,
 }
 

@@ -75,11 +75,16 @@ def _check_output(options: SplitOptions, draft: Draft) -> None:
         raise InvalidRequestError("output_not_supported", "output", detail)
 
 
+def reading_options(options: DatasetOptions) -> dict[str, Any]:
+    """Those of the given options that say how to read the columns."""
+    names = options.model_fields_set & DatasetOptions.model_fields.keys() - {"links", "n_rows", "parts"}
+    return options.model_dump(include=names)
+
+
 def _verify_options(
     data: Dataset, options: SplitOptions, draft: Draft, design: Design | None, inner: Draft | None
 ) -> dict[str, Any]:
-    reading = options.model_fields_set & DatasetOptions.model_fields.keys() - {"links", "n_rows", "parts"}
-    found = options.model_dump(include=reading)
+    found = reading_options(options)
     if data.timeline:
         found |= time_check(options, draft)
         if design and inner:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from foldwise.answer import Shape, SplitsChecked
 from foldwise.dataset.keys import unclear_id_space
+from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import check_classes, read_dataset
 from foldwise.diagnostics.audit import Audit
 from foldwise.diagnostics.describe import describe
@@ -20,7 +21,7 @@ from foldwise.leaks.time_rule import TimeRule
 from foldwise.leaks.violations import SAMPLE, Lister
 from foldwise.limits import Limits
 from foldwise.notices import warning
-from foldwise.options import VerifyOptions
+from foldwise.options import GivenOptions, VerifyOptions
 from foldwise.plan import Plan
 from foldwise.request import Request
 from foldwise.schemas import VerifyAnswer, Violation
@@ -32,11 +33,7 @@ _BYTES_PER_LISTED_ROW = 100
 
 def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
     options = VerifyOptions.parse(request.options)
-    data = read_dataset(request, options, limits)
-    if not (data.groupings or data.timeline or options.independent_rows):
-        detail = "There is nothing to check the splits against. Send `groups`, `times`, `links` or `features`."
-        raise InvalidRequestError("missing_column", "groups", detail)
-    plan = read_plan(request, options, data.n_rows, limits)
+    data, plan = read_splits(request, options, limits)
     rule = TimeRule.of(options, data.timeline)
     inner_rule = rule if options.inner is None else TimeRule.of(options.inner, data.timeline)
     if rule.mode == "purged":
@@ -73,13 +70,21 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
     return SplitsChecked(body, lambda: data, plan, options.output)
 
 
+def read_splits(request: Request, options: GivenOptions, limits: Limits) -> tuple[Dataset, Plan]:
+    data = read_dataset(request, options, limits)
+    if not (data.groupings or data.timeline or options.independent_rows):
+        detail = "There is nothing to check the splits against. Send `groups`, `times`, `links` or `features`."
+        raise InvalidRequestError("missing_column", "groups", detail)
+    return data, read_plan(request, options, data.n_rows, limits)
+
+
 def _violations(
     plan: Plan, outer: Inspector, nested: Inspector, options: VerifyOptions, limits: Limits
 ) -> Iterator[Violation]:
     lister = Lister(outer, nested, None if options.output == "rows" else SAMPLE)
     if not options.parts:
         yield from lister.of_plan(plan)
-    elif len(options.parts) == 2 or outer.first_leak(plan):
+    elif len(options.parts) <= 3 or outer.first_leak(plan):  # one look at them all spares a look at many pairs
         pairs = pairs_to_check(place(options.parts, outer.data.n_rows))
         check_size(len(pairs), outer.data.n_rows, limits)
         for earlier, later in pairs:

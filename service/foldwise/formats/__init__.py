@@ -34,7 +34,9 @@ def check_row_numbers(call: Call, request: Request, media_type: str) -> None:
     if request.blank_line is None:
         return
     options = request.options
-    lists_rows = call == "folds" and options.get("output") in (None, "splits", "folds") and media_type != media.HTML
+    lists_rows = (
+        call in ("folds", "repair") and options.get("output") in (None, "splits", "folds") and media_type != media.HTML
+    )
     if lists_rows or options.get("output") == "rows" or options.get("links") or options.get("splits"):
         detail = (
             f"Line {request.blank_line} has only separators. pandas and R count it as a row and other readers do not, "
@@ -55,7 +57,7 @@ def write(answer: Answer, media_type: str) -> Pieces:
         return iter([render(answer).encode()])
     back = back_of(answer)
     if isinstance(answer, SplitsMade) and back:
-        added = back.added(answer.plan)  # a clash of names must be refused before the first byte
+        added = answer.added  # a clash of names must be refused before the first byte
         if back.original.media_type == media_type and (pieces := back.original.rewrite(added, answer.only_rows)):
             return pieces
     return CODECS[media_type].write(answer)

@@ -15,7 +15,7 @@ from foldwise.formats.csv_rows import Rows
 from foldwise.formats.selection import ID_FIELDS, Selection, positions
 from foldwise.formats.tables import answer_table
 from foldwise.options import SPANS, Options
-from foldwise.request import Request
+from foldwise.request import TABLE, Request
 from foldwise.values.columns import Column
 from foldwise.values.numbers import refuse_thousands_points
 from foldwise.values.texts import holds_any, is_tidy
@@ -26,7 +26,8 @@ def codec(media_type: str, separator: str) -> Codec:
 
     def write(answer: Answer) -> Pieces:
         back = back_of(answer)
-        return csv_writing.write(answer_table(answer), separator, guarded=not (back and back.original.is_text))
+        own = back.original.separator if back and back.original.media_type == media_type else None
+        return csv_writing.write(answer_table(answer), own or separator, guarded=not (back and back.original.is_text))
 
     return Codec(partial(read, media_type), write)
 
@@ -53,7 +54,7 @@ def read(media_type: str, source: Source) -> Request:
     for field, columns in request.columns.items():
         for name, cells in columns.items():
             columns[name] = _clean(field, cells)
-            if field not in ("groups", "folds", "splits", "pinned") and not request.options.get("decimal"):
+            if field not in ("groups", "folds", "splits", "pinned", TABLE) and not request.options.get("decimal"):
                 _check_points(Column.of(field, name, columns[name]), header, request)
     return request
 
@@ -71,6 +72,9 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     """Null for the usual spellings of a missing value. Ids keep their spaces; "None" can be a class."""
     encoded = cells.dictionary_encode() if field in ID_FIELDS else None
     values = cells if encoded is None else encoded.dictionary
+    if field == TABLE:  # many columns, of which little is known: only the missing values are told apart
+        missing = pc.is_in(cells, pa.array(MISSING))
+        return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
     if holds_any(values, b'"'):  # Arrow takes a quote after a space for part of the value
         values = pc.replace_substring_regex(values, r'^ +"([^"]*)" *$', r"\1")
     trimmed = values if is_tidy(values) else pc.utf8_trim_whitespace(values)

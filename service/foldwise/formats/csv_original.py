@@ -36,6 +36,10 @@ class CsvOriginal(Original):
     def is_text(self) -> bool:
         return True
 
+    @property
+    def separator(self) -> str:
+        return self.rows.header.separator
+
     def table(self) -> pa.Table:
         """Every cell is text, since that is all that CSV says of it; an empty one is null."""
         names = self.rows.header.names
@@ -46,7 +50,7 @@ class CsvOriginal(Original):
         header = self.rows.header
         if self.had_bom:  # without it, Excel would misread the text
             yield codecs.BOM_UTF8
-        if header.is_ragged or added.keys() & set(header.names):
+        if header.is_ragged or not added or added.keys() & set(header.names):
             table = with_columns(self.table(), dict(added))
             table = table if rows is None else table.take(rows)
             yield from csv_writing.write(table, header.separator, guarded=False, has_header=bool(header.line))

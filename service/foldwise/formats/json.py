@@ -18,12 +18,13 @@ from foldwise.formats import records
 from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
 from foldwise.formats.query import merge, parse_json, repeated_key
+from foldwise.formats.selection import Selection
 from foldwise.given.joining import Named, about_table, join
 from foldwise.limits import Limits
 from foldwise.listing import fold_column, fold_values, group_lists
 from foldwise.options import MODELS
 from foldwise.plan import Split
-from foldwise.request import Request
+from foldwise.request import TABLE, Request
 from foldwise.roles import ROLES, has_role
 from foldwise.values.columns import from_values, to_values
 from foldwise.wording import quote, shorten
@@ -61,20 +62,22 @@ def read(source: Source) -> Request:
     if _ARRAY.match(body):
         items = _parse(body, limits)
         if (
-            call == "verify"
+            call in ("verify", "repair")
             and not names_columns
             and items
             and all(isinstance(item, dict) and "train" in item for item in items)
         ):
             return Request(options=merge({"splits": items}, outside))
         return records.read_array(source, items)
-    if names_columns and _OBJECT_ON_A_LINE.match(body):
+    if (names_columns or call == "inspect") and _OBJECT_ON_A_LINE.match(body):
         return records.read_lines(source)
     fields = _read_fields(body, limits)
     parts = _parsed(fields.get("parts"), limits)
     if isinstance(parts, dict):
         options = merge({name: _parsed(value, limits) for name, value in fields.items() if name != "parts"}, outside)
         return _read_parts(parts, source._replace(options=options))
+    if call == "inspect":
+        return _read_whole_table(fields, source)
     request = Request()
     for name, value in fields.items():
         if name in MODELS[call].columns:
@@ -100,7 +103,7 @@ def _read_parts(parts: dict[str, Any], source: Source) -> Request:
         with about_table(name):
             if isinstance(part, list) and part and isinstance(part[0], dict):
                 request = records.read_array(source, part)
-            elif source.options.keys() & set(fields):
+            elif source.options.keys() & set(fields) or source.call == "inspect":
                 request = _read_named_columns(part, source)
             else:
                 part = part if isinstance(part, dict) else {"groups": part}
@@ -111,6 +114,34 @@ def _read_parts(parts: dict[str, Any], source: Source) -> Request:
                 request = Request({field: named for field, named in columns.items() if named}, dict(source.options))
         tables.append(Named(name, None, request))
     return join(tables)
+
+
+def _read_whole_table(fields: dict[str, Any], source: Source) -> Request:
+    """`table` is an object of arrays or an array of objects. `labels` and `folds` are its columns' names, or arrays."""
+    table, limits = fields.pop(TABLE, None), source.limits
+    options = merge({name: _parsed(value, limits) for name, value in fields.items()}, source.options)
+    if table is None:  # the object may be the table itself
+        table = {
+            name: options.pop(name)
+            for name in fields
+            if name not in MODELS["inspect"].model_fields and isinstance(options[name], list)
+        }
+        options |= {field: field for field in MODELS["inspect"].columns if field in table}
+    if memoryview(table)[0] == ord("[") if isinstance(table, msgspec.Raw) else isinstance(table, list):
+        return records.read_array(source._replace(options=options), _parsed(table, limits))
+    columns = _read_columns(TABLE, table, limits) if table else {}
+    n_rows = len(next(iter(columns.values()), ()))
+    for field in MODELS["inspect"].columns:
+        if (
+            isinstance(values := options.get(field), list)
+            and len(values) == n_rows
+            and not set(map(str, values)) <= columns.keys()
+        ):
+            columns[field], options[field] = from_values(values), field
+    selection = Selection.of("inspect", options)
+    return selection.request(
+        selection.find(list(columns)), dict(enumerate(columns.values())), n_rows, list(columns), None
+    )
 
 
 def _read_named_columns(part: Any, source: Source) -> Request:
@@ -261,7 +292,8 @@ def _row_numbers(split: Split, side: str) -> Iterator[Numbers]:
 def _batches(column: pa.Array) -> Iterator[Any]:
     for start in range(0, len(column), _BATCH):
         batch = column.slice(start, _BATCH)
-        yield fold_values(batch).tolist() if pa.types.is_dictionary(batch.type) else batch.to_numpy()
+        values = fold_values(batch)
+        yield values.tolist() if values.dtype == object else values
 
 
 def _write_array(batches: Iterable[Any]) -> Pieces:

@@ -45,7 +45,9 @@ def read(source: Source, blocks: Blocks, media_type: str) -> Request:
     selection = Selection.of(source.call, source.options)
     wanted = {loosely(name) for name in (*selection.names, str(selection.options.get("pinned")), "fold")}
     header, columns, n_rows = _columns(
-        blocks, source.limits, lambda name: loosely(name) in wanted or bool(find_split_columns([name]))
+        blocks,
+        source.limits,
+        lambda name: selection.wants_all or loosely(name) in wanted or bool(find_split_columns([name])),
     )
     places = selection.find(header)
     arrays = {place: from_values(columns[header[place]]) for place in positions(places)}
@@ -123,7 +125,7 @@ def records_of(answer: Answer) -> Iterator[list[Record]]:
     """The table answer in blocks. Records that the caller sent keep their own names and values."""
     back = back_of(answer)
     if isinstance(answer, SplitsMade) and back and isinstance(back.original, _Records):
-        yield from back.original.with_added(back.added(answer.plan), answer.only_rows)
+        yield from back.original.with_added(answer.added, answer.only_rows)
         return
     for batch in batches_of(answer_table(answer), 1 << 16):
         columns = [decoded(column) for column in batch.columns]

@@ -1,12 +1,13 @@
 """The report: one self-contained page, whose size does not grow with the rows or the splits."""
 
+import json
 from functools import cache
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from foldwise.answer import Answer, ModelsScored, violations_of
+from foldwise.answer import Answer, ModelsScored, TableInspected, violations_of
 from foldwise.dataset.model import Dataset
 from foldwise.formats import summary
 from foldwise.formats.diagram import diagram
@@ -36,6 +37,11 @@ def render(answer: Answer) -> str:
     }
     if isinstance(answer, ModelsScored):
         return _template().render(page, tables=summary.score_tables(answer.body), intervals=_intervals(answer.body))
+    if isinstance(answer, TableInspected):
+        findings = [(found, summary.finding_lines(found)) for found in answer.body["findings"]]
+        return _template().render(
+            page, findings=findings, request=json.dumps(answer.body["request"], indent=2, ensure_ascii=False)
+        )
     data, diagnostics = answer.dataset(), answer.body["diagnostics"]
     numbers = _shown(answer.body["n_splits"], violations_of(answer))
     splits = [diagnostics["splits"][number] for number in numbers]

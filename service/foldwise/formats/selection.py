@@ -10,7 +10,7 @@ from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.names import find_split_columns, loosely
 from foldwise.options import MODELS, Call
-from foldwise.request import Original, Request
+from foldwise.request import TABLE, Original, Request
 from foldwise.values.columns import single
 from foldwise.wording import nearest, quote, some
 
@@ -24,6 +24,7 @@ class Selection:
     wanted: dict[str, dict[str, str]]  # field, then the caller's name, then the column's
     options: dict[str, Any]
     wants_splits: bool
+    wants_all: bool
 
     @classmethod
     def of(cls, call: Call, fields: Mapping[str, Any]) -> "Selection":
@@ -31,7 +32,12 @@ class Selection:
         options = {name: value for name, value in fields.items() if name not in model.columns}
         model.parse(options)  # a misspelt column field is better reported as that than as a missing one
         wanted = {field: _names(field, fields[field]) for field in model.columns if fields.get(field) is not None}
-        return cls(wanted, options, call == "verify" and options.get("splits") is None)
+        return cls(
+            wanted,
+            options,
+            "folds" in model.columns and call != "scores" and options.get("splits") is None,
+            call == "inspect",
+        )
 
     @property
     def names(self) -> list[str]:
@@ -49,6 +55,9 @@ class Selection:
         }
         if self.wants_splits and (splits := find_split_columns(header)):
             places["splits"] = {name: locate("splits", name, header, index) for name in splits}
+        if self.wants_all:
+            named = set(positions(places))
+            places[TABLE] = _distinct_names({at: name for at, name in enumerate(header) if at not in named})
         pinned = self.options.get("pinned")
         if isinstance(pinned, str) and loosely(pinned) in index:  # one of several tables may lack it
             places["pinned"] = {pinned: locate("pinned", pinned, header, index)}
@@ -60,11 +69,24 @@ class Selection:
         return places
 
     def request(
-        self, places: Places, arrays: Mapping[int, pa.Array], n_rows: int, header: Sequence[str], original: Original
+        self,
+        places: Places,
+        arrays: Mapping[int, pa.Array],
+        n_rows: int,
+        header: Sequence[str],
+        original: Original | None,
     ) -> Request:
         columns = {field: {name: arrays[place] for name, place in named.items()} for field, named in places.items()}
         options = self.options if columns or not n_rows else {"n_rows": n_rows, **self.options}
         return Request(columns, options, header=list(header), original=original if self.keeps_table else None)
+
+
+def _distinct_names(names: dict[int, str]) -> dict[str, int]:
+    """An unnamed column, such as pandas' index, or a name's second column, is called by its position."""
+    places: dict[str, int] = {}
+    for position, name in names.items():
+        places[name if name and name not in places else f"{name}#{position}"] = position
+    return places
 
 
 def positions(places: Places, fields: Iterable[str] | None = None) -> list[int]:

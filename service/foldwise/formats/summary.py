@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, violations_of
-from foldwise.schemas import Balance, Comparison, Diagnostics, Notice, ScoresAnswer
-from foldwise.wording import counted
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, TableInspected, violations_of
+from foldwise.schemas import Balance, Comparison, Diagnostics, Finding, Notice, ScoresAnswer
+from foldwise.wording import counted, percent
 
 _MOST_LINES = 12
 _MOST_OF_A_KIND = 3
@@ -21,6 +21,8 @@ def summarize(answer: Answer, reword: Callable[[str], str] = str) -> str:
     if isinstance(answer, ModelsScored):
         for table in score_tables(answer.body):
             lines += ["", *_aligned(table)]
+    elif isinstance(answer, TableInspected):
+        lines += [_cell(line) for found in answer.body["findings"] for line in ("", *finding_lines(found))]
     else:
         n_splits = answer.body["n_splits"]
         lines += ["", *_aligned(split_table(answer.body["diagnostics"], range(min(n_splits, _MOST_LINES))))]
@@ -52,6 +54,10 @@ def headline(answer: Answer) -> str:
         return (
             f"Scores of {_size(scores['n_rows'], scores['n_groups'])}, with {scores['confidence'] * 100:g}% intervals"
         )
+    if isinstance(answer, TableInspected):
+        table = answer.body
+        size = f"{table['n_rows']:,} rows of {counted(table['n_columns'], 'column')}"
+        return f"{counted(len(table['findings']), 'finding')} in {size}"
     if isinstance(answer, SplitsMade):
         opening = answer.body["strategy"]
     else:
@@ -62,14 +68,34 @@ def headline(answer: Answer) -> str:
     )
 
 
+def finding_lines(found: Finding) -> list[str]:
+    """Its title, its evidence, and what it does to the split."""
+    title = found["kind"] if found["column"] is None else f"{found['kind']}: {found['column']}"
+    if found["id_pattern"]:
+        title += f", by {found['id_pattern']}"
+    if found["within"]:
+        title += f" (within {', '.join(found['within'])})"
+    lines = [title, f"  {found['evidence']}"]
+    if share := found["share_of_test_rows"]:
+        lines.append(f"  It crosses the split: {percent(share)} of the test rows are affected.")
+    elif share is not None:
+        lines.append("  The split respects it.")
+    return lines
+
+
 def _size(n_rows: int, n_groups: int | None) -> str:
     return f"{n_rows:,} rows in {n_groups:,} groups" if n_groups else f"{n_rows:,} rows"
 
 
 def facts(answer: Answer) -> list[tuple[str, str]]:
-    if isinstance(answer, ModelsScored):
+    if isinstance(answer, ModelsScored | TableInspected):
         return []
     found = []
+    if isinstance(answer, SplitsMade) and (repair := answer.body.get("repair")):
+        least = "the fewest possible" if repair["optimal"] else f"lower bound {repair['lower_bound']:,}"
+        found.append(
+            ("rows moved" if repair["mode"] == "move" else "rows dropped", f"{repair['n_rows_changed']:,} ({least})")
+        )
     if isinstance(answer, SplitsChecked):
         found.append(("checked", ", ".join(answer.body["checked"])))
     diagnostics = answer.body["diagnostics"]

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic_core import to_json
 
-from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, TableInspected
 from foldwise.arrays import Ints
 from foldwise.errors import InvalidRequestError
 from foldwise.given.parts import place
 from foldwise.listing import split_columns
-from foldwise.schemas import ScoresAnswer
+from foldwise.schemas import Finding, ScoresAnswer
 from foldwise.table_back import with_columns
 from foldwise.values.columns import MIXED, as_text, single, to_values
 from foldwise.wording import shorten
@@ -21,6 +21,9 @@ from foldwise.wording import shorten
 def answer_table(answer: Answer) -> pa.Table:
     if isinstance(answer, ModelsScored):
         return _of_scores(answer.body)
+    if isinstance(answer, TableInspected):
+        findings = [{**finding, "within": ", ".join(finding["within"])} for finding in answer.body["findings"]]
+        return pa.table({name: [finding.get(name) for finding in findings] for name in Finding.__annotations__})
     if isinstance(answer, SplitsChecked) and answer.output == "rows":
         return _of_violations(answer)
     if isinstance(answer, SplitsChecked) or answer.output == "diagnostics":
@@ -46,7 +49,7 @@ def callers_table(answer: SplitsMade) -> pa.Table:
         raise InvalidRequestError("ambiguous_column", "output", detail)
     for name in [field.name for field in table.schema if field.type == MIXED]:
         table = with_columns(table, {name: cell_texts(single(table[name]))})
-    added = {name: decoded(column) for name, column in answer.back.added(answer.plan).items()}
+    added = {name: decoded(column) for name, column in answer.added.items()}
     table = with_columns(table, added)
     return table if answer.only_rows is None else table.take(answer.only_rows)
 

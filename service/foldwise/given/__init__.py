@@ -14,7 +14,7 @@ from foldwise.given.parts import from_parts, place
 from foldwise.given.size import check_size
 from foldwise.limits import IN_PROCESS, Limits
 from foldwise.names import is_fold_column
-from foldwise.options import VerifyOptions
+from foldwise.options import GivenOptions
 from foldwise.plan import Layout, Plan
 from foldwise.request import Request
 from foldwise.schemes.given import Given
@@ -24,7 +24,7 @@ from foldwise.values.columns import (
 )
 
 
-def read_plan(request: Request, options: VerifyOptions, n_rows: int, limits: Limits) -> Plan:
+def read_plan(request: Request, options: GivenOptions, n_rows: int, limits: Limits) -> Plan:
     """Every split that the request holds: none is passed over because another way of giving them is there too."""
     folds, columns = column_of(request, "folds"), columns_of(request, "splits")
     if options.parts:

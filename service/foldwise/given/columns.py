@@ -116,6 +116,17 @@ def _of_sides(column: Column, *, required: bool) -> Layout | None:
     return replace(_by_name(ids), name=column.name)
 
 
+def names_the_sides(values: pa.Array) -> bool:
+    """Whether a column holds nothing but the names of two or three sides."""
+    if not is_text(values.dictionary if pa.types.is_dictionary(values.type) else values):
+        return False
+    for part in values[:100], values:
+        words = {text.strip().casefold() for text in part.unique().to_pylist() if text}
+        if not words <= SIDE_WORDS.keys():
+            return False
+    return len(words) == len({SIDE_WORDS[word] for word in words}) > 1
+
+
 def _names_a_side(texts: pa.Array) -> bool:
     return bool(pc.any(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), pa.array(list(SIDE_WORDS)))).as_py())
 

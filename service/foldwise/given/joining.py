@@ -10,7 +10,7 @@ import pyarrow as pa
 from foldwise.errors import FoldwiseError, InvalidRequestError
 from foldwise.names import loosely
 from foldwise.options import DatasetOptions
-from foldwise.request import Original, Request
+from foldwise.request import TABLE, Original, Request
 from foldwise.values.columns import as_text, from_values, is_list, is_number, single
 from foldwise.wording import quote, some
 
@@ -59,7 +59,7 @@ def join(tables: Sequence[Named]) -> Request:
             continue
         arrays = [request.columns.get(field, {}).get(name) for request in requests]
         lacking = [table.file or table.name for table, array in zip(tables, arrays, strict=True) if array is None]
-        if lacking and field != "pinned":  # a table of new rows has no earlier folds
+        if lacking and field not in ("pinned", TABLE):  # new rows have no folds yet, and test rows often no label
             detail = f"{some(lacking)} lacks {quote(name)}, which other tables have. Send the same columns of each."
             raise InvalidRequestError("missing_column", field, detail)
         filled = [pa.nulls(size) if array is None else array for array, size in zip(arrays, sizes, strict=True)]
@@ -70,7 +70,7 @@ def join(tables: Sequence[Named]) -> Request:
     originals = [request.original for request in requests if request.original]
     return Request(
         columns,
-        requests[0].options | {"parts": parts, "n_rows": sum(sizes)},
+        requests[0].options | {"parts": parts} | ({"n_rows": sum(sizes)} if TABLE not in columns else {}),
         blank_line=next((request.blank_line for request in requests if request.blank_line), None),
         header=list(dict.fromkeys(name for request in requests for name in request.header)),
         original=_Joined(originals) if len(originals) == len(tables) else None,
@@ -119,6 +119,10 @@ class _Joined(Original):
     @property
     def is_text(self) -> bool:
         return all(original.is_text for original in self.originals)
+
+    @property
+    def separator(self) -> str | None:
+        return self.originals[0].separator
 
     def table(self) -> pa.Table:
         """A column that some table lacks is blank in its rows."""

@@ -18,15 +18,26 @@ _SIDE_WORD = re.compile(rf"(?<![a-z])({'|'.join(SIDE_WORDS)})(?:val|set|data|ed)
 _UNUSED = "unused"  # as the command names the file of the rows in a gap
 
 
-def side_of(steps: list[str]) -> int | None:
-    """The role that the steps of a path speak of. A file's name counts before its folders'."""
+def _side_word(steps: list[str]) -> str | None:
+    """The word for a side in the steps of a path. A file's name counts before its folders'."""
     for step in reversed(steps):
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", step).casefold()
-        if words.partition(".")[0] == _UNUSED:
-            return 0
-        if len(roles := {SIDE_WORDS[word] for word in _SIDE_WORD.findall(words)}) == 1:
-            return roles.pop()
+        text = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", step).casefold()
+        if text.partition(".")[0] == _UNUSED:
+            return _UNUSED
+        words = _SIDE_WORD.findall(text)
+        if len({SIDE_WORDS[word] for word in words}) == 1:
+            return str(words[0])
     return None
+
+
+def _roles(words: list[str | None]) -> list[int | None]:
+    """Parts are one side only if one word names them, as shards are. dev and eval are checked against each other."""
+    roles = {word: SIDE_WORDS.get(word, 0) for word in words if word}
+    if "eval" in roles and TEST not in roles.values():
+        roles["eval"] = TEST
+    first_word = {role: word for word, role in reversed(roles.items())}
+    known = {word: role for word, role in roles.items() if role == TRAIN or first_word[role] == word}
+    return [known.get(word or "") for word in words]
 
 
 def place(parts: list[Part], n_rows: int) -> list[Placed]:
@@ -39,8 +50,8 @@ def place(parts: list[Part], n_rows: int) -> list[Placed]:
     while all(len(steps) > 1 and steps[0] == paths[0][0] for steps in paths):  # a folder of them all says nothing
         paths = [steps[1:] for steps in paths]
     placed = [
-        Placed(part.name, part.file, end - part.n_rows, end, side_of(steps))
-        for part, steps, end in zip(parts, paths, ends, strict=True)
+        Placed(part.name, part.file, end - part.n_rows, end, role)
+        for part, role, end in zip(parts, _roles(list(map(_side_word, paths))), ends, strict=True)
     ]
     return sorted((part for part in placed if part.role != 0), key=lambda part: part.role or VALIDATION)
 

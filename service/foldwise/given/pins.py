@@ -45,6 +45,7 @@ def with_pins(request: Request, id_pattern: Patterns) -> Request:
             raise pin_refusal("unknown_column", detail)
         return request
     count_rows(request, None, IN_PROCESS)
+    _refuse_inner_folds(request, request.header)
     pins = _of_columns(extract_ids(columns_of(request, "groups"), id_pattern), folds)
     columns = {field: named for field, named in request.columns.items() if field != "pinned"}
     filled_in = folds.name if isinstance(pinned, str) else None
@@ -59,13 +60,10 @@ def of_table(read: ReadTable, request: Request, id_pattern: Patterns) -> dict[st
     except InvalidRequestError as error:
         if error.code != "unknown_column":
             raise
-        detail = f"The pinned table has no column {quote(fold_column)}. Set `column` to the name of its folds."
+        detail = f"The pinned table has no column {quote(fold_column)}. Set `column` to the name of its folds. "
+        detail += "Repeats and time splits have no one fold per group, so they cannot be pinned."
         raise pin_refusal("unknown_column", detail) from None
-    if request.options.get("inner") and any(
-        (number := split_number(name)) and number.inner is not None for name in header
-    ):
-        detail = "The stored table has inner folds, which cannot stay. Pin the `groups` of the Python result instead."
-        raise pin_refusal("invalid_option", detail)
+    _refuse_inner_folds(request, header)
     sent = columns_of(request, "groups")
     others = [name for name in header if loosely(name) != loosely(fold_column)]
     has = {loosely(name) for name in others}
@@ -85,6 +83,16 @@ def of_table(read: ReadTable, request: Request, id_pattern: Patterns) -> dict[st
     return _of_columns(keys, folds)
 
 
+def _refuse_inner_folds(request: Request, header: list[str]) -> None:
+    numbers = filter(None, map(split_number, header))
+    if request.options.get("inner") and any(number.inner is not None for number in numbers):
+        detail = (
+            "The stored table has inner folds, which would not stay. To deal them anew, remove its split_N columns. "
+            "To keep them, pin the result of the earlier Python call."
+        )
+        raise pin_refusal("invalid_option", detail)
+
+
 def _of_answer(answer: dict[str, Any], request: Request, id_pattern: Patterns) -> Any:
     if isinstance(answer.get("groups"), dict):
         return answer["groups"]
@@ -92,7 +100,7 @@ def _of_answer(answer: dict[str, Any], request: Request, id_pattern: Patterns) -
     if not (isinstance(records, list) and records and all(isinstance(record, dict) for record in records)):
         detail = (
             "This answer gives folds by row number, and nothing in it shows that the rows are still the same. If they "
-            f"are, send its `folds` as `pinned`, with null for each new row. {_STORE_IDS}"
+            f"are, send its list of folds as `pinned`, with null for each new row. {_STORE_IDS}"
         )
         raise pin_refusal("invalid_option", detail)
 

@@ -1,4 +1,4 @@
-"""The three calls as Python methods, and their in-process form."""
+"""The calls as Python methods, and their in-process form."""
 
 import warnings
 from os import PathLike
@@ -11,8 +11,8 @@ from foldwise.limits import IN_PROCESS
 from foldwise.notices import likely_mistakes
 from foldwise.options import Call
 from foldwise.python.inputs import to_request
-from foldwise.python.keywords import ScoreKeywords, SplitKeywords, VerifyKeywords
-from foldwise.python.results import Folds, Scores, Verdict
+from foldwise.python.keywords import InspectKeywords, RepairKeywords, ScoreKeywords, SplitKeywords, VerifyKeywords
+from foldwise.python.results import Folds, Inspection, Scores, Verdict
 from foldwise.python.same_rows import index_of, snapshot
 from foldwise.request import Request
 
@@ -65,6 +65,32 @@ class Calls:
         _warn(answer)
         return Verdict(answer)
 
+    def inspect(
+        self, data: Any = None, *, labels: Any = None, folds: Any = None, **options: Unpack[InspectKeywords]
+    ) -> Inspection:
+        """Find what could leak in a whole table, or in `parts`, from its values alone."""
+        answer = self.answer("inspect", to_request("inspect", data, {"labels": labels, "folds": folds, **options}))
+        _warn(answer)
+        return Inspection(answer)
+
+    def repair(
+        self,
+        data: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        folds: Any = None,
+        splits: Any = None,
+        **options: Unpack[RepairKeywords],
+    ) -> Folds:
+        """Take what `verify` takes, and give the nearest splits that do not leak."""
+        columns = {"groups": groups, "times": times, "folds": folds, "splits": splits}
+        if isinstance(data, str | PathLike) or options.get("parts"):
+            options.setdefault("output", "table")
+        answer = self.answer("repair", to_request("repair", data, {**columns, **options}))
+        _warn(answer)
+        return Folds(answer, index_of(data, groups, times, folds), snapshot(data))
+
     def scores(
         self,
         data: Any = None,
@@ -88,3 +114,4 @@ def _warn(answer: Answer) -> None:
 
 _in_process = Calls()
 split, verify, scores = _in_process.split, _in_process.verify, _in_process.scores
+inspect, repair = _in_process.inspect, _in_process.repair

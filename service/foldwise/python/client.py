@@ -12,7 +12,7 @@ import httpx
 import pyarrow as pa
 
 from foldwise import media
-from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, TableInspected
 from foldwise.arrays import narrow
 from foldwise.dataset.keys import suiting_both
 from foldwise.dataset.model import Dataset
@@ -20,13 +20,15 @@ from foldwise.dataset.read import count_rows, read_dataset
 from foldwise.errors import InvalidRequestError, UnavailableError
 from foldwise.formats import arrow
 from foldwise.given import read_plan
+from foldwise.given.lists import from_lists
 from foldwise.limits import IN_PROCESS
 from foldwise.listing import group_table
-from foldwise.options import MODELS, Call, DatasetOptions, SplitOptions, VerifyOptions
+from foldwise.options import MODELS, Call, DatasetOptions, RepairOptions, SplitOptions, VerifyOptions
 from foldwise.plan import Layout, Plan
 from foldwise.python.calls import Calls
 from foldwise.python.replies import Body, read_body, read_rows, wait_for
-from foldwise.request import Request
+from foldwise.repairs.naming import repaired
+from foldwise.request import TABLE, Request
 from foldwise.table_back import TableBack
 from foldwise.wording import quote
 
@@ -87,12 +89,14 @@ class Client(Calls):
         if isinstance(options, SplitOptions):
             made = self._folds(content, partial(_split_dataset, request, options), options.output)
             return replace(made, back=TableBack.of(request, options.column))
+        if isinstance(options, RepairOptions):
+            return _repaired(read_body(call, self._post(self._http, call, content, media.JSON)), request, options)
         query = {"output": "rows"} if request.options.get("output") == "rows" else {}
         body = read_body(call, self._post(self._http, call, content, media.JSON, **query))
         if isinstance(options, VerifyOptions):
             plan = read_plan(request, options, body["n_rows"], IN_PROCESS)
             return SplitsChecked(body, partial(read_dataset, request, options, IN_PROCESS), plan, options.output)
-        return ModelsScored(body)
+        return TableInspected(body) if call == "inspect" else ModelsScored(body)
 
     def _folds(self, content: bytes, data: Callable[[], Dataset], output: str) -> SplitsMade:
         """Whatever the `output`, the result can do all that an in-process one can."""
@@ -147,7 +151,7 @@ class _LaterPlan(Plan):
 
     def __init__(self, n_splits: int, fetch: Callable[[], Plan]) -> None:
         self._n_splits, self._fetch = n_splits, fetch
-        self.warnings = []
+        self.warnings, self.columns = [], None
 
     def __len__(self) -> int:
         return self._n_splits
@@ -184,9 +188,11 @@ def _encode(request: Request) -> bytes:
     if isinstance(fields.get("links"), pa.Array):  # as a long list is read from a JSON file
         fields["links"] = fields["links"].to_pylist()
     for field, columns in request.columns.items():
-        names = {name: name if field == "splits" else f"{field}:{len(arrays) + n}" for n, name in enumerate(columns)}
+        names = {
+            name: name if field in ("splits", TABLE) else f"{field}:{len(arrays) + n}" for n, name in enumerate(columns)
+        }
         arrays |= {names[name]: _narrowed(array) for name, array in columns.items()}
-        if field != "splits":
+        if field not in ("splits", TABLE):
             fields[field] = names
     return b"".join(arrow.write(pa.table(arrays), media.ARROW, fields, arrow.OPTIONS_KEY))
 
@@ -200,6 +206,18 @@ def _narrowed(array: pa.Array) -> pa.Array:
     return pa.array(narrow(values, bound)) if bound < 2**31 else array
 
 
-def _split_dataset(request: Request, options: SplitOptions) -> Dataset:
+def _split_dataset(request: Request, options: DatasetOptions) -> Dataset:
     data = read_dataset(request, options, IN_PROCESS)
     return data.read_as(suiting_both(data.arrangement, data.wider))
+
+
+def _repaired(body: Body, request: Request, options: RepairOptions) -> SplitsMade:
+    """The names of the parts are the caller's own, so only the rows of each side are taken from the answer."""
+    old = read_plan(request, options, body["n_rows"], IN_PROCESS)
+    new = from_lists(body.pop("splits"), body["n_rows"], IN_PROCESS)
+    del body["folds"]
+    plan, back = repaired(old, [split.roles for split in new], request, options)
+    data = partial(_split_dataset, request, options)
+    return SplitsMade(
+        body, data, plan, options.output, group_table(data(), plan) if options.output == "groups" else None, back
+    )

@@ -24,7 +24,7 @@ from foldwise.options import MODELS, SPANS, Call
 from foldwise.python.convert import plain, to_array
 from foldwise.python.results import Folds
 from foldwise.python.tables import Table, column_names
-from foldwise.request import Request
+from foldwise.request import TABLE, Request
 from foldwise.roles import ROLES, TWO_SIDES
 from foldwise.values.columns import spell
 
@@ -81,7 +81,7 @@ def _are_names(value: Any) -> bool:
 
 def _part(call: Call, name: str, part: Any, arguments: Mapping[str, Any]) -> Input:
     """Unless columns are named, a part is its ids, or a dict of column arguments."""
-    if _is_path(part) or _is_table(part) or arguments.keys() & set(MODELS[call].columns):
+    if _is_path(part) or _is_table(part) or arguments.keys() & set(MODELS[call].columns) or call == "inspect":
         return _input(name, part)
     columns = part if isinstance(part, Mapping) else {"groups": part}
     return Input(name, None, lambda call, options: _of_table(None, call, {**options, **columns}))
@@ -132,7 +132,7 @@ def _of_series(folds: Any, data: Any) -> Any:
 def _of_table(data: Any, call: Call, arguments: Mapping[str, Any]) -> Request:
     given, table = dict(arguments), Table(data)
     request = Request(header=table.names, original=table if table.names else None)
-    splits = given.pop("splits", None) if call == "verify" else None
+    splits = given.pop("splits", None) if call in ("verify", "repair") else None
     if isinstance(splits, Folds):
         given = splits.verify_options | given
         columns = split_columns(splits.plan)
@@ -143,7 +143,7 @@ def _of_table(data: Any, call: Call, arguments: Mapping[str, Any]) -> Request:
         )
     elif splits is not None:
         request.options["splits"] = _splits(splits)
-    elif call == "verify" and (names := find_split_columns(table.columns)):
+    elif call in ("verify", "repair", "inspect") and (names := find_split_columns(table.columns)):
         request.columns["splits"] = {name: table.array(name, "splits") for name in names}
     for name, value in given.items():
         if name in MODELS[call].columns:
@@ -152,6 +152,13 @@ def _of_table(data: Any, call: Call, arguments: Mapping[str, Any]) -> Request:
             request.columns[name] = {name: to_array(value, name)}
         else:
             request.options[name] = _option(name, value)
+    if call == "inspect":
+        named = {loosely(name) for columns in request.columns.values() for name in columns}
+        others = {
+            name: table.array(name, TABLE) for name in table.names if loosely(name) and loosely(name) not in named
+        }
+        request.columns |= {TABLE: others} if table.names else {}
+        return request
     pinned = given.get("pinned")
     if isinstance(pinned, str) and loosely(pinned) in map(loosely, table.names):
         request.columns["pinned"] = {pinned: table.array(pinned, "pinned")}

@@ -152,12 +152,12 @@ class SplitKeywords(TypedDict, total=False):
     r"""The zone of times that have no offset, such as Europe/Paris."""
     time_unit: Literal["s", "ms", "us", "ns"] | None
     r"""The unit of times that are numbers counted from 1970."""
-    inner: DesignKeywords | None
-    r"""Nested splits of each training side."""
     output: Literal["splits", "folds", "groups", "table", "diagnostics"] | None
     r"""What the answer lists. `table` is the rows that were sent, with their folds."""
     column: str | None
     r"""The name of the fold column in tables. Default: fold."""
+    inner: DesignKeywords | None
+    r"""Nested splits of each training side."""
 
 
 class VerifyKeywords(TypedDict, total=False):
@@ -211,12 +211,82 @@ class VerifyKeywords(TypedDict, total=False):
     r"""The zone of times that have no offset, such as Europe/Paris."""
     time_unit: Literal["s", "ms", "us", "ns"] | None
     r"""The unit of times that are numbers counted from 1970."""
-    inner: TimeCheckKeywords | None
-    r"""The time check of inner splits. Default: that of the outer ones."""
     independent_rows: bool | None
     r"""Allows a check of row numbers alone, with no groups or times."""
+    inner: TimeCheckKeywords | None
+    r"""The time check of inner splits. Default: that of the outer ones."""
     output: Literal["diagnostics", "rows"] | None
     r"""`rows` lists every offending row, not a sample."""
+
+
+class RepairKeywords(TypedDict, total=False):
+    labels: Any
+    r"""Classes, numbers or lists of classes to balance. Several columns are each balanced."""
+    end_times: Any
+    r"""When each row's label is known."""
+    weights: Any
+    r"""How many rows each row stands for."""
+    features: Any
+    r"""A vector per row, used only to find duplicates."""
+    time_check: Literal["forward", "purged", "none"] | None
+    r"""How times are checked. Default: forward."""
+    gap: Span | None
+    r"""The least time between training and test."""
+    embargo: Span | None
+    r"""More time after each test block, for the purged check."""
+    n_test_folds: int | None
+    r"""How many separate time blocks a test side may have, for the purged check."""
+    combine_groups: Literal["linked", "composite", "crossed"] | None
+    r"""How several group keys combine."""
+    id_match: Literal["normalized", "exact"] | None
+    r"""Whether ids that differ only in case, surrounding space, Unicode form or zero padding are one."""
+    missing_groups: Literal["refuse", "together", "separate"] | None
+    r"""Rows with no group id: refused, all one group, or each a group."""
+    id_space: Literal["shared", "separate"] | None
+    r"""Whether an id is one thing in whichever key column it stands. Default: no reading that could be meant leaks."""
+    id_pattern: str | re.Pattern[str] | Sequence[str] | Mapping[str, str] | None
+    r"""A regular expression whose capture group is the id, such as patient(\d+); or one for each key."""
+    decimal: Literal[".", ","] | None
+    r"""The decimal mark of numbers sent as text, if it is ambiguous."""
+    header: bool | None
+    r"""false if a CSV file has no header line; its columns are then 0, 1, 2 and so on."""
+    parts: Mapping[Any, Any] | None
+    r"""The tables that the rows came from, in order."""
+    n_rows: int | None
+    r"""The row count, when no column is sent."""
+    links: Iterable[Any] | None
+    r"""Pairs of rows that are known duplicates."""
+    duplicates: DuplicatesKeywords | None
+    r"""How near rows of `features` must be to be linked. Default: exact."""
+    label_kind: Literal["auto", "class", "numeric"] | None
+    r"""`auto`: numeric for fractions, or rare whole numbers."""
+    n_bins: int | None
+    r"""Quantile bins of a numeric label. Default: groups per fold, 2 to 10."""
+    label_separator: str | None
+    r"""Splits a text label into several classes."""
+    time_format: str | None
+    r"""A strptime format for the times, such as %d/%m/%Y."""
+    timezone: str | None
+    r"""The zone of times that have no offset, such as Europe/Paris."""
+    time_unit: Literal["s", "ms", "us", "ns"] | None
+    r"""The unit of times that are numbers counted from 1970."""
+    independent_rows: bool | None
+    r"""Allows a check of row numbers alone, with no groups or times."""
+    output: Literal["splits", "folds", "groups", "table", "diagnostics"] | None
+    r"""What the answer lists. `table` is the rows that were sent, with their folds."""
+    column: str | None
+    r"""The name of the fold column in tables. Default: fold."""
+    mode: Literal["move", "drop_train", "drop_test"] | None
+    r"""Move as few rows as can be, or drop training rows, or drop test rows."""
+    seed: int | None
+    r"""Settles every tie and shuffle."""
+
+
+class InspectKeywords(TypedDict, total=False):
+    parts: Mapping[Any, Any] | None
+    r"""The tables that the rows came from, in order."""
+    header: bool | None
+    r"""false if a CSV file has no header line; its columns are then 0, 1, 2 and so on."""
 
 
 class ScoreKeywords(TypedDict, total=False):

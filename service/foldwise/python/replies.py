@@ -21,6 +21,8 @@ Body: TypeAlias = Any  # parsed JSON; its top level is held to the schema here
 _MEMBERS: dict[Call, frozenset[str]] = {
     "folds": schemas.FoldsAnswer.__required_keys__,
     "verify": schemas.VerifyAnswer.__required_keys__,
+    "inspect": schemas.InspectAnswer.__required_keys__,
+    "repair": schemas.FoldsAnswer.__required_keys__ | {"repair", "splits"},
     "scores": schemas.ScoresAnswer.__required_keys__,
 }
 _OWN_STATUSES = (400, 401, 404, 405, 406, 408, 413, 414, 415, 422, 500, 503)

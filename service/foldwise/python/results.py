@@ -7,7 +7,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 import pyarrow as pa
 
 from foldwise import schemas
-from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade
+from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, TableInspected
 from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
@@ -17,7 +17,7 @@ from foldwise.python.same_rows import Witness, digest_columns, digest_ids, diges
 from foldwise.python.splits import Splits
 from foldwise.python.tables import Table
 
-Kind = TypeVar("Kind", SplitsMade, SplitsChecked, ModelsScored)
+Kind = TypeVar("Kind", SplitsMade, SplitsChecked, TableInspected, ModelsScored)
 
 
 class Result(Generic[Kind]):
@@ -62,6 +62,7 @@ class Folds(Result[SplitsMade], Splits):
         self.engine_version = self.body["engine_version"]
         self.diagnostics = self.body["diagnostics"]
         self.verify_options = self.body["verify_options"]
+        self.repair = self.body.get("repair")
 
     @cached_property
     def folds(self) -> Numbers | None:
@@ -139,6 +140,14 @@ class Verdict(Result[SplitsChecked]):
         self.violations = self.body["violations"]
         self.fingerprint = self.body["fingerprint"]
         self.diagnostics = self.body["diagnostics"]
+
+
+class Inspection(Result[TableInspected]):
+    def __init__(self, answer: Answer) -> None:
+        assert isinstance(answer, TableInspected)
+        self.answer, self.body = answer, answer.body
+        self.findings = self.body["findings"]
+        self.request = self.body["request"]
 
 
 class Scores(Result[ModelsScored]):

@@ -25,9 +25,7 @@ async def on_os_error(request: Request, error: Exception) -> Response:
 
 async def on_http_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    detail = (
-        f"There is no {request.method} {quote(request.scope['path'])}. POST to /folds, /verify or /scores; see /docs."
-    )
+    detail = f"There is no {request.method} {quote(request.scope['path'])}. /docs lists the calls."
     if error.status_code == 405:
         response = problem(request.scope, with_status(405, "method_not_allowed", detail))
     else:

@@ -14,6 +14,8 @@ _REFERENCE = "#/components/schemas/{model}"
 _SUMMARIES: dict[Call, tuple[str, Any]] = {
     "folds": ("Make splits that cannot leak", schemas.FoldsAnswer),
     "verify": ("Check splits for leaks", schemas.VerifyAnswer),
+    "inspect": ("Find what could leak in a table", schemas.InspectAnswer),
+    "repair": ("Mend splits that leak", schemas.FoldsAnswer),
     "scores": ("Give per-row scores honest intervals", schemas.ScoresAnswer),
 }
 _PROBLEMS = {
@@ -51,6 +53,8 @@ _EXAMPLES: dict[Call, dict[str, Schema]] = {
         "splits": {"groups": _PATIENTS, "splits": [{"train": [0, 1, 2, 3, 4, 5], "test": [6, 7]}]},
         "folds column": {"groups": _PATIENTS, "folds": [0, 0, 1, 1, 0, 0, 1, 1]},
     },
+    "inspect": {"a table": {"table": {"name": _PATIENTS, "height": [170, 170, 182, 182, 165, 165, 177, 177]}}},
+    "repair": {"folds column": {"groups": _PATIENTS, "folds": [0, 0, 1, 0, 0, 1, 1, 1]}},
     "scores": {
         "two models": {
             "groups": _PATIENTS,
@@ -89,7 +93,8 @@ def specification() -> Schema:
     components = _standard(TypeAdapter.json_schemas(adapters, ref_template=_REFERENCE)[1]["$defs"])
     for name, schema in components.items():
         _put_defaults_in_words(schema, _INHERITED if name == Design.__name__ else {})
-    components["VerifyOptions"]["properties"]["splits"]["anyOf"][0]["items"] = _reference(schemas.Split)
+    for name in ("VerifyOptions", "RepairOptions"):
+        components[name]["properties"]["splits"]["anyOf"][0]["items"] = _reference(schemas.Split)
     paths = {f"/{call}": {"post": _operation(call, components[model.__name__])} for call, model in MODELS.items()}
     status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
     probe = {"200": {"description": "Yes.", "content": {media.JSON: {"schema": status}}}}
@@ -151,6 +156,9 @@ def _operation(call: Call, request: Schema) -> Schema:
         parts["anyOf"].insert(0, {"type": "object", "additionalProperties": {"type": ["object", "array"]}})
         parts["description"] = "Tables by name, such as train and test; or which runs of the rows came from which."
     arrays = {name: _COLUMNS[name] | {"description": COLUMNS[name]} for name in columns}
+    if call == "inspect":
+        arrays = {name: {"anyOf": [{"type": "string"}, _list(_ID)], "description": COLUMNS[name]} for name in columns}
+        arrays["table"] = {"type": ["object", "array"], "description": "An object of arrays, or an array of objects."}
     request["properties"] = arrays | request["properties"]
     tables = {kind: {"schema": _FILE} for kind in media.TABLES}
     page = {media.HTML: {"schema": {"type": "string"}}}

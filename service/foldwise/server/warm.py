@@ -20,10 +20,11 @@ _LOADED_ON_USE = (
 def up() -> None:
     for name in _LOADED_ON_USE:
         import_module(name)
-    # These two calls reach every kernel, which compiles it or loads it from numba's cache.
+    # These calls reach every kernel, which compiles it or loads it from numba's cache.
     groups = np.repeat(np.arange(24), np.arange(1, 25) ** 2)
     foldwise.split(groups=groups, n_splits=7, n_repeats=2)
     foldwise.split(groups=groups, labels=groups % 3)
+    foldwise.repair(groups=groups, folds=np.arange(len(groups)) % 2)
     for model in MODELS.values():
         model.parse({})
     gc.freeze()  # or the collector would copy every shared page into each worker

@@ -22,6 +22,12 @@ from foldwise.wording import quote
 def deal(data: Dataset, design: Design, scheme: Scheme, *, stratified: bool, shares: Floats | None = None) -> Draft:
     """Deal the groups, or the rows if there are none. With crossed keys, a row is used only where they all agree."""
     crossed = len(data.groupings) > 1
+    if design.pinned and data.outer is None and data.units.count < scheme.n_buckets:
+        detail = (
+            f"There are only {data.units.count:,} groups for {scheme.n_buckets:,} folds or parts. To add a few new "
+            "rows, send the earlier rows with them, and name the column of their folds as `pinned`."
+        )
+        raise InvalidRequestError("too_few_groups", "groups", detail)
     for grouping in data.groupings or (data.units,):
         require_groups(data, grouping, scheme.n_buckets)
     if design.pinned and crossed:

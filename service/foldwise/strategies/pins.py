@@ -13,6 +13,8 @@ from foldwise.schemes.base import Scheme
 from foldwise.values.columns import brief
 from foldwise.wording import quote, some
 
+_SAME_DESIGN = "Send the `strategy`, `n_splits` and `test_size` that made the pins, or correct them."
+
 
 def read_pins(pinned: Any, data: Dataset, scheme: Scheme) -> tuple[Ints | None, list[Notice]]:
     """Each group's pinned fold or -1, and the warnings."""
@@ -31,7 +33,7 @@ def read_pins(pinned: Any, data: Dataset, scheme: Scheme) -> tuple[Ints | None, 
     unfilled = np.setdiff1d(np.arange(len(names)), result)
     if np.count_nonzero(result < 0) < len(unfilled):
         empty = some([names[fold] for fold in unfilled])
-        raise pin_refusal("empty_side", f"The pins leave too few free groups to fill {empty}. Unpin some groups.")
+        raise pin_refusal("empty_side", f"The pins leave too few free groups to fill {empty}. {_SAME_DESIGN}")
     warnings = []
     if data.outer is None and (absent := [pins.ids[pin] for pin in np.flatnonzero(~pins.found)]):
         message = f"{len(absent):,} pinned ids are not in the data, so they pin nothing here: {some(absent)}."
@@ -54,5 +56,5 @@ def _fold_numbers(pins: Pins, names: tuple[Any, ...]) -> Ints:
     if len(faulty := np.flatnonzero(folds < 0)):
         valid = some(names) if isinstance(names[0], str) else f"0 to {len(names) - 1}"
         pin = f"{quote(pins.ids[faulty[0]])} to {quote(pins.folds[faulty[0]])}"
-        raise pin_refusal("invalid_option", f"`pinned` sends {pin}, but the folds are {valid}. Correct the pin.")
+        raise pin_refusal("invalid_option", f"`pinned` sends {pin}, but the folds are {valid}. {_SAME_DESIGN}")
     return folds
