@@ -60,8 +60,12 @@ class Model(BaseModel):
 
 
 class Duplicates(Model):
-    metric: Literal["exact", "euclidean", "cosine"] = option("Cosine distance is 1 - similarity.", "exact")
-    threshold: Number | None = option("Rows at this distance or less are linked.", ge=0, le=1e100)
+    metric: Literal["exact", "euclidean", "cosine", "jaccard"] = option(
+        "Jaccard (Tanimoto) compares texts, sets and binary vectors. It and cosine are 1 - similarity.", "exact"
+    )
+    threshold: Number | None = option(
+        "Rows at this distance or less are linked. Not a similarity: for 80% alike, use 0.2.", ge=0, le=1e100
+    )
 
 
 class Parsed(Model):

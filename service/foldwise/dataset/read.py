@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import Ints, Numbers
-from foldwise.dataset.duplicates import duplicate_sets, find_twins
+from foldwise.arrays import Ints
+from foldwise.dataset.duplicates import duplicate_sets, refuse_one_set
+from foldwise.dataset.features import read_features
 from foldwise.dataset.groups import Edges
 from foldwise.dataset.keys import Arrangement, arrange, read_key
 from foldwise.dataset.model import Dataset
@@ -14,7 +15,7 @@ from foldwise.dataset.row_order import by_values
 from foldwise.errors import InvalidRequestError, TooLargeError
 from foldwise.exact_sums import summable
 from foldwise.limits import Limits
-from foldwise.options import DatasetOptions, Duplicates, Options
+from foldwise.options import DatasetOptions, Duplicates, Options, SplitOptions
 from foldwise.request import TABLE, Request
 from foldwise.values.columns import Column, from_values, in_name_order, is_list
 from foldwise.values.id_patterns import extract_ids
@@ -104,10 +105,11 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
     times = column_of(request, "times")
     timeline = read_timeline(times, column_of(request, "end_times"), options, weights) if times else None
     links = _read_links(options.links, n_rows)
-    features = _read_features(request, options, limits)
-    twins = None if features is None else find_twins(features, options.duplicates or Duplicates(), limits)
+    rule = options.duplicates or Duplicates()
+    twins, vectors = read_features(columns_of(request, "features"), rule, options.decimal, limits)
+    if twins and isinstance(options, SplitOptions):
+        refuse_one_set(twins)
     joins = [edges for edges in (links, ids and twins and twins.sets.edges()) if edges]
-    vectors = [] if features is None else list(features.T)
 
     def order(rows: Ints) -> Ints:
         timing = [timeline.starts, timeline.ends] if timeline else []
@@ -143,11 +145,3 @@ def _read_links(links: Any, n_rows: int) -> Edges | None:
         raise InvalidRequestError("invalid_option", "links", detail)
     rows = read_row_numbers(pairs, n_rows, "links", "`links`")
     return rows[:, 0], rows[:, 1]
-
-
-def _read_features(request: Request, options: DatasetOptions, limits: Limits) -> Numbers | None:
-    parts = [read_matrix(column, options.decimal) for column in in_name_order(columns_of(request, "features"))]
-    if not parts:
-        return None
-    limits.reserve(4 * sum(part.nbytes for part in parts))
-    return parts[0] if len(parts) == 1 else np.hstack(parts)

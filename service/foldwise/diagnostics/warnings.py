@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.dataset.duplicates import Twins, similarity_hint
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.diagnostics.audit import Audit
@@ -65,16 +66,30 @@ def about_data(data: Dataset) -> Warnings:
                 'If they are quantities, set `label_kind` to "numeric".'
             )
             yield warning("many_classes", message, label=name, n_classes=label.entries.count)
-    if data.twins and data.twins.points is not None:
-        sets = data.twins.sets
-        sizes = np.bincount(sets.codes)
-        members = np.unique(data.twins.codes[sets.codes == sizes.argmax()])
-        if sizes.max() > max(0.1 * data.n_rows, 5) and len(members) > 2:
-            message = (
-                f"Chains of near duplicates join {sizes.max():,} rows ({sizes.max() / data.n_rows:.0%}) into one set, "
-                "whose far ends need not be alike. Lower the `duplicates` threshold."
-            )
-            yield warning("duplicates_chained", message, n_rows=int(sizes.max()))
+    if data.twins:
+        yield from _about_twins(data.twins)
+
+
+def _about_twins(twins: Twins) -> Warnings:
+    n_rows = len(twins.codes)
+    many = max(0.1 * n_rows, 5)
+    if twins.n_empty > many:
+        message = (
+            f"{twins.n_empty:,} rows ({twins.n_empty / n_rows:.0%}) have no words or items in `features`, so they are "
+            "duplicates of each other and form one set. Leave them out, or fill them in."
+        )
+        yield warning("duplicates_chained", message, n_rows=twins.n_empty)
+    if twins.is_exact:
+        return
+    sizes = np.bincount(twins.sets.codes)
+    members = np.unique(twins.codes[twins.sets.codes == sizes.argmax()])
+    if sizes.max() > many and len(members) > 2:
+        remedy = similarity_hint(twins) or "Lower the `duplicates` threshold."
+        message = (
+            f"Chains of near duplicates join {sizes.max():,} rows ({sizes.max() / n_rows:.0%}) into one set, "
+            f"whose far ends need not be alike. {remedy}"
+        )
+        yield warning("duplicates_chained", message, n_rows=int(sizes.max()))
 
 
 def _likely_separator(label: Classes) -> str | None:

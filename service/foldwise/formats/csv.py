@@ -18,6 +18,7 @@ from foldwise.options import SPANS, Options
 from foldwise.request import TABLE, Request
 from foldwise.values.columns import Column
 from foldwise.values.numbers import refuse_thousands_points
+from foldwise.values.text_features import is_text_proper
 from foldwise.values.texts import holds_any, is_tidy
 
 
@@ -69,7 +70,7 @@ def _check_points(column: Column, header: Header, request: Request) -> None:
 
 
 def _clean(field: str, cells: pa.Array) -> pa.Array:
-    """Null for the usual spellings of a missing value. Ids keep their spaces; "None" can be a class."""
+    """Null for the usual spellings of a missing value. Ids keep their spaces; "None" can be a class, or a text."""
     encoded = cells.dictionary_encode() if field in ID_FIELDS else None
     values = cells if encoded is None else encoded.dictionary
     if field == TABLE:  # many columns, of which little is known: only the missing values are told apart
@@ -81,5 +82,6 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     missing = pc.is_in(trimmed, pa.array(MISSING if field == "labels" else [*MISSING, "None"]))
     values = values if field == "groups" else trimmed
     if pc.any(missing).as_py():
-        values = pc.if_else(missing, None, values)
+        known = pc.if_else(missing, None, values)
+        values = values if field == "features" and is_text_proper(Column(field, field, known)) else known
     return values if encoded is None else pa.DictionaryArray.from_arrays(encoded.indices, values, safe=False)

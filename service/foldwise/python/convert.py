@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from foldwise.errors import InvalidRequestError
 from foldwise.options import TIME_FIELDS
 from foldwise.values.columns import from_values, single, spell
+from foldwise.values.item_sets import SPARSE_ROW
 from foldwise.values.periods import period_starts
 from foldwise.wording import quote
 
@@ -25,6 +26,8 @@ _ARROW_UNITS = ("s", "ms", "us", "ns")
 def to_array(values: Any, field: str = "splits") -> pa.Array:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return period_starts(single(values)) if field in TIME_FIELDS else single(values)
+    if field == "features" and hasattr(values, "tocsr") and values.ndim == 2:
+        return _of_sparse(values)
     kind = str(getattr(values, "dtype", "object"))
     if hasattr(values, "to_arrow"):  # polars would export objects as their addresses, and has its own 128-bit integers
         return to_array(values.to_list() if kind in ("Object", "Int128", "UInt128") else values.to_arrow(), field)
@@ -46,6 +49,16 @@ def to_array(values: Any, field: str = "splits") -> pa.Array:
     if kind.startswith("|S"):  # NumPy drops NULs from the end, and so leaves nothing of a digest of zeros
         items = [item or b"\0" for item in items]
     return from_values(items if set(map(type, items)) <= _AS_THEY_ARE else _of_objects(items, field))
+
+
+def _of_sparse(matrix: Any) -> pa.Array:
+    """The places where each row is not zero. A NaN has a null for its place, so that it is refused by row."""
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    places = pa.array(rows.indices.astype(np.int64), mask=rows.data != rows.data)
+    entries = pa.StructArray.from_arrays([places], fields=list(SPARSE_ROW.value_type))
+    return pa.LargeListArray.from_arrays(rows.indptr.astype(np.int64), entries)
 
 
 def _arrow_unit(dtype: np.dtype[Any]) -> str:
