@@ -35,7 +35,10 @@ def plain(column: pa.Array) -> pa.Array:
 def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return _plain(single(column.dictionary)).take(column.indices)
-    if is_text(column) or is_number(column):
+    if is_text(column):
+        is_empty = pc.equal(pc.binary_length(column), 0)  # missing, as it would be in a CSV file
+        return pc.if_else(is_empty, None, column) if is_empty.true_count else column
+    if is_number(column):
         return column
     if is_list(column) and is_number(column.flatten()):
         return column
@@ -62,7 +65,7 @@ def kind_of(values: pa.Array) -> Kind:
 
 
 def _mostly(texts: pa.Array, pattern: str) -> bool:
-    return np.count_nonzero(matches(texts, pattern)) > _MOST * len(texts)
+    return bool(np.count_nonzero(matches(texts, pattern)) > _MOST * len(texts))
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
@@ -91,7 +94,7 @@ def text_codes(values: pa.Array) -> Ints:
     encoded = values.dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     places = np.append(np.argsort(order), -1)
-    return places[pc.fill_null(encoded.indices, -1).to_numpy()]
+    return np.asarray(places[pc.fill_null(encoded.indices, -1).to_numpy()])
 
 
 def number_codes(values: Floats) -> Ints:

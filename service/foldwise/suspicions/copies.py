@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, Words, run_starts
+from foldwise.arrays import Floats, Ints, Mask, Words, run_starts
 from foldwise.suspicions.hashes import lowest
 from foldwise.suspicions.suspicion import Suspicion
 from foldwise.suspicions.table import Field, Table
@@ -12,6 +12,7 @@ _ROWS = 1_500  # distinct rows from which the chance of a row is estimated; as m
 _UNLIKELY = 1e-3  # copies that a row may be expected to have, if its having one is to be a surprise
 _EXCESS = 20  # times the expected surprises, because the estimate misses what three columns share
 _FEWEST = 3  # surprises beyond that
+_CONTROLS = 6  # columns, those with the fewest values, in which rows that nearly repeat are looked for
 _RICH = 1e-9  # the chance that prose or a vector recurs, which no count in a sample can show
 
 
@@ -43,10 +44,31 @@ def _are_too_many(table: Table, repeated: Words, single: Words) -> bool:
     chosen = np.concatenate([repeated[:_ROWS], single[:_ROWS]])
     is_repeated = np.arange(len(chosen)) < len(repeated[:_ROWS])
     weights = np.where(is_repeated, max(len(repeated) / _ROWS, 1), max(len(single) / _ROWS, 1))
-    expected = len(table) * _chances(table.compared, _rows_of(table.contents, chosen))
+    rows = _rows_of(table.contents, chosen)
+    expected = len(table) * _chances(table.compared, rows)
     unlikely = expected < _UNLIKELY
     surprises = weights[unlikely & is_repeated].sum()
-    return bool(surprises >= _FEWEST + _EXCESS * (weights * expected)[unlikely].sum())
+    excess = surprises - _FEWEST - _EXCESS * (weights * expected)[unlikely].sum()
+    if excess < 0:
+        return False
+    near_misses = (weights[unlikely] @ _nearly_repeat(table, field, rows[unlikely]) for field in _controls(table, rows))
+    return all(count <= excess for count in near_misses)
+
+
+def _controls(table: Table, rows: Ints) -> list[Field]:
+    n_values = {field: len(np.unique(field.codes(rows))) for field in table.compared}
+    return sorted((field for field in n_values if n_values[field] > 1), key=n_values.__getitem__)[:_CONTROLS]
+
+
+def _nearly_repeat(table: Table, field: Field, rows: Ints) -> Mask:
+    """Whether another row differs from each in `field` alone. Chance makes as many of those as it makes copies."""
+    rest = table.contents - field.terms()
+    return _occurrences(rest, rows) > _occurrences(table.contents, rows)
+
+
+def _occurrences(words: Words, rows: Ints) -> Ints:
+    ordered = np.sort(words)
+    return np.searchsorted(ordered, words[rows], "right") - np.searchsorted(ordered, words[rows])
 
 
 def _rows_of(contents: Words, chosen: Words) -> Ints:
@@ -56,7 +78,7 @@ def _rows_of(contents: Words, chosen: Words) -> Ints:
 
 
 def _chances(fields: list[Field], rows: Ints) -> Floats:
-    """The chance of drawing each of these distinct rows, with each cell given the earlier one that best foretells it."""
+    """The chance of each of these distinct rows, with each cell given the earlier one that best foretells it."""
     columns = [(field, field.codes(rows) + 1) for field in fields]
     columns.sort(key=lambda column: -int(column[1].max()))
     chances = np.ones(len(rows))

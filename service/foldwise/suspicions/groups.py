@@ -27,14 +27,14 @@ def find_groups(table: Table, fields: list[Field], *, has_copies: bool) -> list[
     found = [_best_of(field, table, traits, has_copies) for field in fields if may_be_key(field)]
     kept: list[Verdict] = []
     for verdict in sorted(filter(None, found), key=_rank):
-        if len(kept) < _MOST_KEYS and all(_stands_beside(verdict.key, other.key, table, traits) for other in kept):
+        if len(kept) < _MOST_KEYS and all(_stands_beside(verdict, other.key, table, traits) for other in kept):
             kept.append(verdict)
     return [_suspicion(verdict, kept) for verdict in kept]
 
 
-def _rank(verdict: Verdict) -> tuple[float, bool, bool, str]:
-    name = verdict.key.field.name
-    return -verdict.strength, verdict.key.pattern is not None, not _LIKE_AN_ID.search(name), name
+def _rank(verdict: Verdict) -> tuple[float, bool, float, bool, str]:
+    key, name = verdict.key, verdict.key.field.name
+    return -verdict.strength, key.pattern is not None, key.spacing, not _LIKE_AN_ID.search(name), name
 
 
 def _best_of(field: Field, table: Table, traits: Traits, has_copies: bool) -> Verdict | None:
@@ -80,10 +80,13 @@ def _confirm(verdict: Verdict, table: Table, traits: Traits) -> Verdict | None:
     return judge(read_key(field, sampling.by_value(table, buckets_of(hash_values(ids))), pattern), traits)
 
 
-def _stands_beside(key: Key, stronger: Key, table: Table, traits: Traits) -> bool:
+def _stands_beside(verdict: Verdict, stronger: Key, table: Table, traits: Traits) -> bool:
     """A patient's age repeats because the patient does. A real key still shows with one row for each patient."""
+    key = verdict.key
     if _nests(key, stronger):
         return not key.may_be_measured and not _nests(stronger, key)
+    if verdict.is_smooth:
+        return False
     thinned = _one_row_each(key, stronger.codes_at(key.rows) + 1, table)
     return judge(thinned, traits, without=(stronger.field,)) is not None
 

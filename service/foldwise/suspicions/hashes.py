@@ -51,7 +51,7 @@ def _hash_numbers(values: pa.Array) -> Words:
 
 def _hash_lists(values: pa.Array) -> Words:
     lengths = values.value_lengths().fill_null(0).to_numpy()
-    words = lengths.astype(np.uint64)
+    words: Words = lengths.astype(np.uint64)
     starts = np.cumsum(lengths) - lengths
     items = values.flatten()
     for place in range(lengths.max()):

@@ -15,11 +15,15 @@ from foldwise.values.columns import is_text
 
 FEWEST = 8  # repeated values; fewer make a category
 _FEWEST_WORDS = 25  # the same for words of uneven frequency, in effect: jobs and diagnoses come in dozens
+_MOST_WAVES = 100  # rows for each name in a panel; larger groups of one size are balanced classes
+_SERIALS = 50  # integers from 0 or 1 without a hole, which the tail of an amount would have
 _EVEN = 0.3  # the variance of sizes over their mean, which is 1 or more if rows fall by chance
-_DENSE = 0.5  # the share of its range that a serial number fills
+_PEAKED = 0.33  # the share of the range that holds half the rows: 0.5 for serial numbers, 0.25 for a bell
+_STRAYS = 0.1  # the share of values with one row that the tails of an amount bring
 _SMOOTH = 0.4  # the correlation of neighbours' sizes that shows a histogram
 _WITH_A_UNIT = r"(?i)^[-+<>$€£]? ?\d+([.,]\d+|(:\d\d){1,2}|(,\d{3})+(\.\d+)?)? ?(%|[ap]m| [a-z]+)?$"
 _DIGITS = r"^\d+$"
+_PADDED = r"^0\d\d"  # no amount is written so
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,7 @@ class Key:
     codes: Ints  # per row, in the order of the values
     numbers: Floats | None  # per row, if the values are integers
     is_coded: bool  # whether the values hold digits
+    is_padded: bool  # with leading zeros
 
     @cached_property
     def counts(self) -> Ints:
@@ -64,23 +69,28 @@ class Key:
     def is_category(self) -> bool:
         if self.n_repeated < FEWEST:
             return True
-        if self.is_even:
-            return False
-        return self.n_effective < (FEWEST if self.is_coded else _FEWEST_WORDS)
+        if self.is_coded:
+            return not self.is_even and self.n_effective < FEWEST
+        is_panel = self.sizes.min() == self.sizes.max() <= _MOST_WAVES
+        return not is_panel and self.n_effective < _FEWEST_WORDS
 
     @cached_property
     def may_be_measured(self) -> bool:
         """Whether these are integers that thin out or heap up as amounts do."""
-        if self.numbers is None or self.is_even:
+        if self.numbers is None or self.is_even or self.is_padded:
+            return False
+        if self.numbers.min() in (0, 1) and len(self.sizes) == np.ptp(self.numbers) + 1 >= _SERIALS:
             return False
         logs = np.log(self.sizes) - np.log(self.sizes).mean()
-        return bool(logs[1:] @ logs[:-1] > _SMOOTH * (logs @ logs)) or not self._is_dense
+        is_histogram = logs[1:] @ logs[:-1] > _SMOOTH * (logs @ logs)
+        low, high = np.quantile(self.numbers, [0.25, 0.75])
+        is_peaked = high - low < _PEAKED * np.ptp(self.numbers)
+        return bool(is_histogram or (is_peaked and np.mean(self.sizes == 1) > _STRAYS))
 
     @property
-    def _is_dense(self) -> bool:
-        assert self.numbers is not None
-        drawn = self.weights.sum() / len(self.field.values)
-        return bool(len(self.sizes) > _DENSE * drawn * np.ptp(self.numbers))
+    def spacing(self) -> float:
+        """The mean step between integers, which is least for serial numbers."""
+        return 0 if self.numbers is None else float(np.ptp(self.numbers)) / len(self.sizes)
 
     def take(self, places: Ints) -> "Key":
         numbers = None if self.numbers is None else self.numbers[places]
@@ -111,7 +121,10 @@ def read_key(field: Field, sample: Sample, pattern: str | None = None) -> Key:
         is_integer = bool(cells.matches(values.drop_null(), r"^\d{1,15}$").all())
     numbers = cells.numbers(values) if is_integer else None
     codes = cells.text_codes(values) if numbers is None else cells.number_codes(numbers)
-    key = Key(field, pattern, sample.rows, sample.weights, codes, numbers, is_integer or _has_digits(values))
+    if numbers is not None:
+        codes[np.isinf(numbers)] = -1
+    is_padded = is_integer and is_text(values) and bool(cells.matches(values, _PADDED).any())
+    key = Key(field, pattern, sample.rows, sample.weights, codes, numbers, is_integer or _has_digits(values), is_padded)
     return key.take(np.flatnonzero(codes >= 0))
 
 

@@ -1,24 +1,25 @@
 """Patterns for the pieces of paths and names that could be ids."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.suspicions.cells import text_codes
 
 _MOST_PLACES = 8  # counted from either end
-_BREAK = r"[/\\_. :|=#@-]"
-_TOKEN = r"[^/\\_. :|=#@-]+"
-_FOLDERS = r"(?:.*[/\\])?"
+_BREAKS = "/\\_. :|=#@-"  # the hyphen comes last, where a class of characters takes it as it is
 _FAMILIES = (  # each takes how many pieces to pass; of those that cut alike, the first is kept
-    rf"^{_FOLDERS}(?:{_TOKEN}{_BREAK}+){{%d}}({_TOKEN})[^/\\]*$",  # in the file's name
-    r"([^/\\]+)(?:[/\\][^/\\]*){%d}$",  # a folder, from the end
-    rf"^{_BREAK}*(?:{_TOKEN}{_BREAK}+){{%d}}({_TOKEN})",
-    rf"({_TOKEN})(?:{_BREAK}+{_TOKEN}){{%d}}$",
-    rf"^{_FOLDERS}(?:[^\d/\\]*\d+[^\d/\\]){{%d}}[^\d/\\]*(\d+)[^/\\]*$",  # digits among letters, as in p12s3
-    rf"^{_FOLDERS}((?:{_TOKEN}{_BREAK}+){{%d}}{_TOKEN}){_BREAK}[^/\\]*$",  # the start of the file's name
-    rf"^{_FOLDERS}([^/\\]+?)(?:[_. -][^/\\_. -]+){{%d}}$",  # the name less its last pieces
-    r"^(.+)(?:[/\\][^/\\]*){%d}$",  # the start of the path
+    r"^(?:.*{slash})?(?:{token}{gap}){n}({token}){name}*$",  # in the file's name
+    r"({name}+)(?:{slash}{name}*){n}$",  # a folder, from the end
+    r"^{slash}?(?:{token}{gap}){n}({token})",
+    r"({token})(?:{gap}{token}){n}$",
+    r"^(?:.*{slash})?(?:{letter}*\d+{letter}){n}{letter}*(\d+){name}*$",  # digits among letters, as in p12s3
+    r"^(?:.*{slash})?((?:{token}{gap}){n}{token}){gap}{name}*$",  # the start of the file's name
+    r"^(?:.*{slash})?({name}+?)(?:{gap}{token}){n}$",  # the name less its last pieces
+    r"^(.+)(?:{slash}{name}*){n}$",  # the start of the path
 )
+_NEVER = re.compile(r"\(\?:[^()]*\)\{0\}")
 
 
 def extract(texts: pa.Array, pattern: str) -> pa.Array:
@@ -30,11 +31,12 @@ def extract(texts: pa.Array, pattern: str) -> pa.Array:
 
 def patterns(texts: pa.Array) -> list[str]:
     """A pattern for each different piece that all of `texts` have."""
+    parts = _parts(texts)
     seen = [texts]
     found = []
     for family in _FAMILIES:
         for place in range(_MOST_PLACES):
-            pattern = (family % place).replace("{1}", "")
+            pattern = _NEVER.sub("", family.format(n=f"{{{place}}}", **parts)).replace("{1}", "")
             pieces = extract(texts, pattern)
             if pieces.null_count:
                 break
@@ -42,3 +44,17 @@ def patterns(texts: pa.Array) -> list[str]:
                 seen.append(pieces)
                 found.append(pattern)
     return found
+
+
+def _parts(texts: pa.Array) -> dict[str, str]:
+    """Only the breaks that occur are named, so that a pattern is short enough to read."""
+    used = set("".join(texts.to_pylist())) | {"/"}
+    breaks = "".join(mark for mark in _BREAKS if mark in used).replace("\\", "\\\\")
+    slashes = r"/\\" if "\\" in used else "/"
+    return {
+        "token": f"[^{breaks}]+",
+        "gap": f"[{breaks}]+",
+        "slash": f"[{slashes}]" if "\\" in used else "/",
+        "name": f"[^{slashes}]",
+        "letter": rf"[^\d{slashes}]",
+    }

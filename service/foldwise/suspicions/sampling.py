@@ -25,7 +25,7 @@ def by_value(table: Table, buckets: Buckets) -> Sample:
         return whole(np.arange(len(table)))
     sizes = np.bincount(buckets, minlength=N_BUCKETS)
     most = max(_LARGE_GROUP, _HEADROOM * len(table) // N_BUCKETS)
-    last = np.searchsorted(np.cumsum(np.minimum(sizes, most)), SMALL)
+    last = int(np.searchsorted(np.cumsum(np.minimum(sizes, most)), SMALL))
     rows = np.flatnonzero(buckets <= np.uint16(min(last, N_BUCKETS - 1)))
     limits = most / np.maximum(sizes, 1) * 2.0**64
     rows = rows[table.lots.take(rows) <= limits.take(buckets.take(rows))]

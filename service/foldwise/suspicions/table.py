@@ -27,8 +27,13 @@ class Field:
     glimpse: pa.Array  # some of the values that are present
     kind: cells.Kind
     buckets: Buckets  # equal for equal values
+    salt: np.uint64  # the factor of its hashes in those of the rows
     is_label: bool
     is_row_id: bool
+
+    def terms(self) -> Words:
+        """What the column adds to the hash of each row."""
+        return hash_values(self.values) * self.salt
 
     def codes(self, rows: Ints) -> Ints:
         """Dense codes in the order of the values at `rows`, with -1 for a missing one."""
@@ -63,24 +68,24 @@ def read_table(columns: dict[str, pa.Array], labels: Sequence[str]) -> Table:
 
     drawn = lots(mix(contents.copy()))
     sample = lowest(drawn, SMALL)
-    fields = [_field(name, values, buckets[name], sample, name in labels) for name, values in arrays.items()]
+    fields = [_field(name, arrays[name], buckets[name], salts[name], sample, name in labels) for name in arrays]
     for field in fields:
         if field.is_row_id:
-            contents -= hash_values(field.values) * salts[field.name]
-    return Table(fields, _compared(fields), mix(contents), drawn, sample)
+            contents -= field.terms()
+    return Table(fields, _compared(fields), contents, drawn, sample)
 
 
 def buckets_of(words: Words) -> Buckets:
     return (words >> np.uint64(48)).astype(np.uint16)
 
 
-def _field(name: str, values: pa.Array, buckets: Buckets, sample: Ints, is_label: bool) -> Field:
+def _field(name: str, values: pa.Array, buckets: Buckets, salt: np.uint64, sample: Ints, is_label: bool) -> Field:
     is_whole = not values.null_count
     glimpse = values.take(sample[:_GLIMPSE] if is_whole else sample).drop_null()[:_GLIMPSE]
     kind = cells.kind_of(glimpse)
     could_be_id = is_whole and kind in ("integer", "text") and not is_label
     is_row_id = could_be_id and _all_differ(glimpse) and _all_differ(values)
-    return Field(name, values, glimpse, kind, buckets, is_label, is_row_id)
+    return Field(name, values, glimpse, kind, buckets, salt, is_label, is_row_id)
 
 
 def _all_differ(values: pa.Array) -> bool:

@@ -20,6 +20,7 @@ _MANY = 30  # groups, from which a weak likeness counts; categories move other c
 _SHARE_OF_MANY = 0.04
 _SHARE_OF_FEW = 0.25
 _SHARE_OF_MEASURED = 0.4  # amounts go with other columns, and heap at round values
+_PANEL = 15  # groups of one size, which are more than an experiment has doses
 _DOUBT = 0.5  # scales the strength of a key that looks like an amount or a step in time
 
 
@@ -29,6 +30,7 @@ class Verdict:
     strength: float  # about how many columns the key explains
     shares: dict[Field, float]  # of the variance of each column that is alike within groups
     constant: list[Field]
+    is_smooth: bool  # whether neighbouring values are as alike, as steps in time are
 
 
 def judge(key: Key, traits: Traits, without: tuple[Field, ...] = ()) -> Verdict | None:
@@ -53,7 +55,7 @@ def judge(key: Key, traits: Traits, without: tuple[Field, ...] = ()) -> Verdict 
     varied = {trait.field for trait, constant in zip(evidence, likeness.constant, strict=True) if not constant}
     doubt = _DOUBT if key.may_be_measured or is_smooth else 1
     strength = round(sum(shares.values()) * key.coverage * doubt, 6)  # rounded, so that equal keys tie
-    return Verdict(key, strength, shares, [field for field in shares if field not in varied])
+    return Verdict(key, strength, shares, [field for field in shares if field not in varied], is_smooth)
 
 
 def _weighed(key: Key) -> Ints:
@@ -85,4 +87,4 @@ def _renames(rows: Ints, sizes: Ints, evidence: list[Trait], likeness: Likeness)
 
 def _is_panel(key: Key) -> bool:
     """Many small groups of one size are ids even if they were numbered in the order of another column."""
-    return key.is_even and len(key.sizes) >= max(_MANY, key.sizes.mean())
+    return key.is_even and len(key.sizes) >= max(_PANEL, key.sizes.mean())
