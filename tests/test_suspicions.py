@@ -96,12 +96,16 @@ def test_keys_say_where_they_nest(rng):
         "P{id:03}_{side}_CC{row}.dcm",
         "C:\\scans\\{row}-subj{id}.nii.gz",
         "p{id}s{row}.wav",
+        "{folders}{id}_{row}.png",
     ],
 )
 def test_an_id_is_found_in_a_path_beside_a_label_alone(rng, spelling):
     ids = rng.integers(0, 300, 1000)
     sick = rng.random(1000) < rng.beta(0.5, 0.5, 300)[ids]
-    paths = [spelling.format(id=id, row=row, visit=row % 3, side="LR"[row % 2]) for row, id in enumerate(ids)]
+    paths = [
+        spelling.format(id=id, row=row, visit=row % 3, side="LR"[row % 2], folders="old/" * (row % 3))
+        for row, id in enumerate(ids)
+    ]
     (found,) = inspect({"path": paths, "sick": sick}, ["sick"])
     (key,) = extract_ids([Column.of("groups", "path", pa.array(paths))], found.id_pattern)
     assert len(set(zip(key.positions, ids, strict=True))) == len(key.values) == len(set(ids))
