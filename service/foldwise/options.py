@@ -38,7 +38,7 @@ COLUMNS = {
     "times": "Numbers or timestamps.",
     "end_times": "When each row's label is known.",
     "weights": "How many rows each row stands for.",
-    "features": "A vector per row, used only to find duplicates.",
+    "features": "A vector, text or set per row, used only to find duplicates.",
     "folds": "Each row's fold, or its part: train, validation or test.",
     "scores": "A score or loss per row; null if the row has none. Several columns are several models.",
 }

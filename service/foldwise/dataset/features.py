@@ -1,6 +1,8 @@
 """The columns of `features` to twins, read as the metric needs them."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.arrays import Numbers
 from foldwise.dataset.duplicates import Twins, check_rule, find_twins, set_twins
@@ -29,10 +31,20 @@ def read_features(
     if rule.metric == "jaccard":
         twins = _overlapping(columns, rule, decimal, limits)
         return twins, [twins.codes]
-    parts = [_vectors(column, rule, decimal) for column in columns]
+    is_row = rule.metric == "exact" and len(columns) > 1
+    parts = [
+        equal_texts(column)[:, None] if is_row and _has_blanks(column) else _vectors(column, rule, decimal)
+        for column in columns
+    ]
     limits.reserve(4 * sum(part.nbytes for part in parts))
     features = parts[0] if len(parts) == 1 else np.hstack(parts)
     return find_twins(features, rule, limits), list(features.T)
+
+
+def _has_blanks(column: Column) -> bool:
+    """Where whole rows are compared, a blank cell is one more value."""
+    values = column.values
+    return not pa.types.is_nested(values.type) and bool(pc.any(values.is_null(nan_is_null=True)).as_py())
 
 
 def _overlapping(columns: list[Column], rule: Duplicates, decimal: str | None, limits: Limits) -> Twins:

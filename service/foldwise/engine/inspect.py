@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.answer import Shape, TableInspected
 from foldwise.dataset.model import Dataset
@@ -25,6 +26,7 @@ from foldwise.request import TABLE, Request
 from foldwise.roles import TEST, VALIDATION, has_role
 from foldwise.schemas import Finding, InspectAnswer, Notice
 from foldwise.suspicions.find import Suspicion, find, long_texts
+from foldwise.values.columns import as_text, mask_of
 from foldwise.wording import percent, quote
 
 _MOST_COLUMNS = 1000
@@ -86,17 +88,12 @@ def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, l
         field, values = "groups", pa.array(suspicion.row_codes())
     else:
         field, values = "times" if suspicion.kind == "time" else "groups", table[str(suspicion.column)]
-    known = (
-        np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
-        if field == "times" and values.null_count
-        else None
-    )
     options = DatasetOptions(id_pattern=suspicion.id_pattern, missing_groups="separate")
     try:
-        data = read_dataset(Request({field: {field: values if known is None else values.take(known)}}), options, limits)
+        data = read_dataset(Request({field: {field: values}}), options, limits)
     except InvalidRequestError:  # such as a line of totals; /verify says what to do about it
         return Lead(finding, None, suspicion.columns)
-    return Lead(_against(finding, data, plan, known), data if known is None else None, suspicion.columns)
+    return Lead(_against(finding, data, plan), data, suspicion.columns)
 
 
 def _against(finding: Finding, data: Dataset, plan: Plan | None, rows: Any = None) -> Finding:
@@ -117,10 +114,11 @@ def _similar_texts(
     table: dict[str, pa.Array], plan: Plan | None, limits: Limits, warnings: list[Notice]
 ) -> Iterator[Lead]:
     for name in long_texts(table)[:_MOST_TEXTS]:
+        texts = as_text(table[name])
+        known = np.flatnonzero(mask_of(pc.match_substring_regex(texts, r"[\pL\pN]")))  # blanks are no copies
         try:
-            data = read_dataset(
-                Request({"features": {name: table[name]}}), DatasetOptions.parse({"duplicates": SIMILAR}), limits
-            )
+            request = Request({"features": {name: texts.take(known)}})
+            data = read_dataset(request, DatasetOptions.parse({"duplicates": SIMILAR}), limits)
             assert data.duplicate_sets
         except MemoryLimitError:
             raise
@@ -145,4 +143,4 @@ def _similar_texts(
                 "crosses_split": None,
                 "share_of_test_rows": None,
             }
-            yield Lead(_against(finding, data, plan), data)
+            yield Lead(_against(finding, data, plan, known), data if len(known) == len(texts) else None)

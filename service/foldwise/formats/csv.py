@@ -74,6 +74,8 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
     encoded = cells.dictionary_encode() if field in ID_FIELDS else None
     values = cells if encoded is None else encoded.dictionary
     if field == TABLE:  # many columns, of which little is known: only the missing values are told apart
+        if pc.min(pc.binary_length(cells)).as_py() and not holds_any(cells, b"Nn#"):
+            return cells
         missing = pc.is_in(cells, pa.array(MISSING))
         return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
     if holds_any(values, b'"'):  # Arrow takes a quote after a space for part of the value

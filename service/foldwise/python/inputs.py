@@ -179,7 +179,7 @@ def _columns(field: str, value: Any, table: Table) -> dict[str, pa.Array]:
         return {spell(value): resolve(value)}
     if table.are_names(value):
         return {spell(name): resolve(name) for name in value}
-    if isinstance(value, Mapping) or hasattr(value, "columns"):
+    if (isinstance(value, Mapping) and not hasattr(value, "tocsr")) or hasattr(value, "columns"):
         return {spell(name): resolve(value[name]) for name in column_names(value)} or {field: pa.nulls(0)}
     if isinstance(value, np.ndarray) and value.ndim == 2 and field != "features":
         return {f"{field}_{number}": to_array(column, field) for number, column in enumerate(np.asarray(value).T)}

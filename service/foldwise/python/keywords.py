@@ -11,10 +11,10 @@ Span: TypeAlias = float | str | timedelta | np.timedelta64 | np.number[Any]
 
 
 class DuplicatesKeywords(TypedDict, total=False):
-    metric: Literal["exact", "euclidean", "cosine"] | None
-    r"""Cosine distance is 1 - similarity."""
+    metric: Literal["exact", "euclidean", "cosine", "jaccard"] | None
+    r"""Jaccard (Tanimoto) compares texts, sets and binary vectors. It and cosine are 1 - similarity."""
     threshold: float | None
-    r"""Rows at this distance or less are linked."""
+    r"""Rows at this distance or less are linked. Not a similarity: for 80% alike, use 0.2."""
 
 
 class DesignKeywords(TypedDict, total=False):
@@ -168,7 +168,7 @@ class VerifyKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates."""
     time_check: Literal["forward", "purged", "none"] | None
     r"""How times are checked. Default: forward."""
     gap: Span | None
@@ -227,7 +227,7 @@ class RepairKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates."""
     time_check: Literal["forward", "purged", "none"] | None
     r"""How times are checked. Default: forward."""
     gap: Span | None
@@ -324,7 +324,7 @@ class SplitterKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates."""
     strategy: (
         Literal[
             "group_kfold",

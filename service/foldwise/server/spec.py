@@ -81,7 +81,7 @@ _COLUMNS: dict[str, Schema] = {
     "times": _TIMES,
     "end_times": _TIMES,
     "weights": _list({"type": "number", "exclusiveMinimum": 0}),
-    "features": _named(_list({"anyOf": [{"type": "number"}, _list({"type": "number"})]})),
+    "features": _named(_list({"anyOf": [_ID, _list(_ID)]})),
     "folds": _list(_ID),
     "scores": _named(_list({"type": ["number", "boolean", "null"]})),
 }
