@@ -95,7 +95,7 @@ def test_copied_rows_are_kept_together_by_the_request():
             "d": round(draw.gauss(0, 1), 3),
             "e": draw.random() < 0.5,
             "f": round(draw.random(), 3),
-            "c": draw.randrange(999) if draw.random() < 0.9 else None,
+            "c": draw.randrange(999) / 8 if draw.random() < 0.9 else None,
         }
         for _ in range(300)
     ]

@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from foldwise.errors import InvalidRequestError
@@ -16,8 +25,15 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+def _share_or_count(size: float) -> float:
+    if size > 1 and size % 1:
+        raise ValueError("it should be a share below 1, or a whole count")
+    return size
+
+
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
 Number = Annotated[float, BeforeValidator(_no_boolean)]
+Size = Annotated[float, BeforeValidator(_no_boolean), AfterValidator(_share_or_count)]
 Span = Annotated[int | float | str, BeforeValidator(_no_boolean)]
 Seed = Annotated[int, Field(ge=0, lt=2**64, description="Settles every tie and shuffle."), BeforeValidator(_no_boolean)]
 
@@ -30,13 +46,14 @@ RepairMode = Literal["move", "drop_train", "drop_test"]
 SharedGroups = Literal["drop_train", "drop_test", "partition"]
 
 TIME_FIELDS = ("times", "end_times")
-SPANS = ("gap", "embargo", "train_span", "test_span")
+SPANS = ("gap", "embargo", "train_span", "test_span", "step", "min_train_span")
 JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits", "parts")  # written as JSON in a query or a flag
 COLUMNS = {
     "groups": "Ids that must stay on one side. Several columns are several keys.",
     "labels": "Classes, numbers or lists of classes to balance. Several columns are each balanced.",
     "times": "Numbers or timestamps.",
     "end_times": "When each row's label is known.",
+    "per": "Entities whose histories are each cut on their own. Only for a model per entity.",
     "weights": "How many rows each row stands for.",
     "features": "A vector, text or set per row, used only to find duplicates.",
     "folds": "Each row's fold, or its part: train, validation or test.",
@@ -145,16 +162,21 @@ class Design(Model):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None = option(
         "What group_kfold and holdout even out. Default: size."
     )
-    test_size: Number | None = option(
-        "A holdout's test share (default: 0.2), or that of a final test set beside folds.", ge=1e-9, lt=1
+    test_size: Size | None = option(
+        "A share, or a whole count: of a holdout's test part (default: 0.2), a final test set, or a time block.",
+        ge=1e-9,
     )
-    validation_size: Number | None = option("A holdout's validation share. Default: 0.", ge=0, lt=1)
+    validation_size: Size | None = option("The same for a holdout's validation part. Default: 0.", ge=0)
     independent_rows: bool = option("Allows a holdout with neither groups nor times.", False)
     gap: Span | None = option("The least time between training and test: a number, or a duration such as 7d.")
     embargo: Span | None = option("More time dropped after each test block of purged_kfold.")
     train_span: Span | None = option("The length of blocked's sliding training window.")
     test_span: Span | None = option("The length of blocked's test windows, counted back from the last time.")
-    cutoffs: list[Span] | None = option("The start of each of blocked's test blocks.", min_length=1)
+    step: Span | None = option("How far apart those windows are. Default: `test_span`.")
+    min_train_span: Span | None = option("The least history that blocked's first split trains on.")
+    cutoffs: list[Span] | None = option(
+        "The start of each of blocked's test blocks, or of a holdout's later parts.", min_length=1
+    )
     shared_groups: SharedGroups | None = option("How a time split keeps groups apart.")
     n_repeats: Whole = option("How many different partitions to make.", 1, ge=1, le=1000)
     n_test_folds: Whole = option("Each split tests one combination of this many folds.", 1, ge=1)
@@ -169,7 +191,7 @@ class Listing(Model):
 
 
 class SplitOptions(Listing, DatasetOptions, Design):
-    columns = ("groups", "labels", "times", "end_times", "weights", "features")
+    columns = ("groups", "labels", "times", "end_times", "per", "weights", "features")
 
     inner: Design | None = option("Nested splits of each training side.")
 

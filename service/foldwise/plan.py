@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, Roles, has_role
-from foldwise.schemas import Notice
+from foldwise.schemas import Boundaries, Notice
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.given import Given
 
@@ -30,6 +30,7 @@ class Layout:
     lower_bound: Callable[[float], float] | None = None  # from an imbalance to one that no partition goes below
     names: Sequence[Any] | None = None  # what the caller calls each bucket
     one_per_group: bool = False  # whether each group is a bucket, so that no other partition exists
+    boundaries: Callable[[int], Boundaries] | None = None  # of a time split, by its number
     repeat: int | None = None
     name: str | None = None  # what the caller calls a split that they gave
     _filtered: dict[int, Roles] = field(default_factory=dict)

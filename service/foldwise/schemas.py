@@ -36,6 +36,17 @@ class TimeRange(TypedDict):
     end: Time
 
 
+class Boundaries(TypedDict):
+    """Where a time split was cut, in the caller's zone. A start is inside its side and an end is not; null is open."""
+
+    train_start: Time | None
+    train_end: Time | None
+    validation_start: NotRequired[Time]
+    test_start: Time
+    test_end: Time | None
+    train_resumes_after: NotRequired[Time]
+
+
 class SplitDiagnostics(TypedDict):
     """`test_labels` is a count per class, or the mean. `gap` is in the unit of the times, or in seconds."""
 
@@ -56,6 +67,7 @@ class SplitDiagnostics(TypedDict):
     validation_times: NotRequired[TimeRange | None]
     test_times: NotRequired[TimeRange | None]
     gap: NotRequired[float | None]
+    boundaries: NotRequired[Boundaries]
     group: NotRequired[Any]
     groups: NotRequired[list[Any]]
     fold: NotRequired[Any]
@@ -97,6 +109,14 @@ class FinalTest(TypedDict):
     labels: NotRequired[LabelTotals]
 
 
+class Entities(TypedDict):
+    """A model that all entities share would train on other entities' future for `share_of_test_rows_exposed`."""
+
+    n_entities: int
+    n_never_tested: int
+    share_of_test_rows_exposed: float
+
+
 class Diagnostics(TypedDict):
     """`n_never_tested` counts rows. With several labels, `icc` is the highest; with repeats, `balance` the worst."""
 
@@ -107,6 +127,7 @@ class Diagnostics(TypedDict):
     splits: list[SplitDiagnostics]
     balance: Balance
     final_test: NotRequired[FinalTest]
+    per: NotRequired[Entities]
     repeats: NotRequired[list[Balance]]
     keys: NotRequired[dict[str, int]]
     duplicates: NotRequired[DuplicateCounts]

@@ -37,6 +37,7 @@ class Dataset:
     weights: Floats | None = None  # whole multiples of `weight_unit`, so that sums are exact
     weight_unit: float = 1.0
     outer: Outer | None = None
+    entities: Grouping | None = None  # whose histories are each on their own
     _tables: dict[Any, CountTable] = field(default_factory=dict)
 
     @property
@@ -71,6 +72,10 @@ class Dataset:
         if self.links is None and self.twins is None:
             return None
         return duplicate_sets(self.links, self.twins, self.n_rows) if self.keys else self.groups
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.n_rows if self.weights is None else self.weights.sum())
 
     def bins_for(self, smallest_share: float) -> int:
         """How many bins a numeric label gets: by default, the groups of the smallest fold."""
@@ -136,4 +141,5 @@ class Dataset:
             weights=weights,
             weight_unit=self.weight_unit,
             outer=outer,
+            entities=self.entities and self.entities.take(rows),
         )

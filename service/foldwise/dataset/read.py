@@ -8,7 +8,7 @@ import pyarrow as pa
 from foldwise.arrays import Ints
 from foldwise.dataset.duplicates import duplicate_sets, refuse_one_set
 from foldwise.dataset.features import read_features
-from foldwise.dataset.groups import Edges
+from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.keys import Arrangement, arrange, read_key
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.row_order import by_values
@@ -19,7 +19,7 @@ from foldwise.options import DatasetOptions, Duplicates, Options, SplitOptions
 from foldwise.request import TABLE, Request
 from foldwise.values.columns import Column, from_values, in_name_order, is_list
 from foldwise.values.id_patterns import extract_ids
-from foldwise.values.ids import Ids
+from foldwise.values.ids import Ids, read_ids
 from foldwise.values.labels import Measures
 from foldwise.values.numbers import read_matrix, read_row_numbers, read_weights
 from foldwise.values.read_labels import Rows, read_label
@@ -27,7 +27,10 @@ from foldwise.values.read_times import read_timeline
 from foldwise.values.totals import refuse_total_row
 from foldwise.wording import quote
 
-_NEEDS = {"duplicates": "features", **dict.fromkeys(["time_format", "time_unit", "timezone", "end_times"], "times")}
+_NEEDS = {
+    "duplicates": "features",
+    **dict.fromkeys(["time_format", "time_unit", "timezone", "end_times", "per"], "times"),
+}
 _MOST_KEYS = 100  # columns of groups, labels or scores
 _BYTES_PER_ROW, _BYTES_PER_VALUE = 24, 24  # low estimates: the worker's ceiling stops what they miss
 _BYTES_PER_SPLIT, _BYTES_PER_CLASS_CELL = 1000, 32
@@ -122,7 +125,27 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
         sets = duplicate_sets(links, twins, n_rows)
         in_order = sets.ordered_by(by_values(vectors, np.arange(n_rows))) if vectors else sets
         plain, wider = Arrangement(groupings=(in_order,), linked=True), None
-    return Dataset(n_rows, options, plain, wider, links, twins, labels, timeline, weights, unit)
+    return Dataset(
+        n_rows,
+        options,
+        plain,
+        wider,
+        links,
+        twins,
+        labels,
+        timeline,
+        weights,
+        unit,
+        entities=_read_entities(request, options),
+    )
+
+
+def _read_entities(request: Request, options: Options) -> Grouping | None:
+    ids = [read_ids(column, normalize=options.id_match != "exact") for column in columns_of(request, "per")]
+    for column, key in zip(columns_of(request, "per"), ids, strict=True):
+        if key.has_missing:
+            column.refuse_rows("missing_groups", key.codes == key.count, "no entity", "Fill them in.", show=False)
+    return Grouping.of_ids(ids, None) if ids else None
 
 
 def read_keys(request: Request, options: Options) -> list[Ids]:

@@ -10,7 +10,7 @@ from foldwise.diagnostics.audit import Audit
 from foldwise.diagnostics.balance import balances, worst
 from foldwise.diagnostics.correlation import correlations
 from foldwise.diagnostics.splits import describe_final_test, describe_splits
-from foldwise.schemas import Balance, Diagnostics, DuplicateCounts, FinalTest, GroupSize, LabelDiagnostics
+from foldwise.schemas import Balance, Diagnostics, DuplicateCounts, Entities, FinalTest, GroupSize, LabelDiagnostics
 from foldwise.values.labels import Classes, Label
 from foldwise.wording import shorten
 
@@ -22,6 +22,7 @@ class _Linking(TypedDict, total=False):
 
 class _Further(TypedDict, total=False):
     final_test: FinalTest
+    per: Entities
     repeats: list[Balance]
     labels: list[LabelDiagnostics]
     icc: float | None
@@ -48,6 +49,8 @@ def _further(audit: Audit, by_repeat: list[Balance]) -> _Further:
     found: _Further = {}
     if final_test := describe_final_test(audit):
         found["final_test"] = final_test
+    if data.entities:
+        found["per"] = _entities(audit)
     if audit.plan.repeated:
         found["repeats"] = by_repeat
     if data.labels:
@@ -59,6 +62,23 @@ def _further(audit: Audit, by_repeat: list[Balance]) -> _Further:
         highest = max(alike, key=lambda correlation: -np.inf if correlation.icc is None else correlation.icc)
         found["icc"], found["effective_sample_size"] = highest
     return found
+
+
+def _entities(audit: Audit) -> Entities:
+    entities, timeline = audit.data.entities, audit.data.timeline
+    assert entities and timeline
+    is_tested, n_tested, n_exposed = np.zeros(entities.count, bool), 0, 0
+    last_ends = (end for tally in audit.tallies if (extent := tally.sides["train"].extent) for end in extent.last_end)
+    for split, last_end in zip(audit.plan, last_ends, strict=True):
+        rows = split.rows("test")
+        is_tested[entities.codes.take(rows)] = True
+        n_tested += len(rows)
+        n_exposed += int(np.count_nonzero(timeline.starts.take(rows) <= last_end))
+    return {
+        "n_entities": entities.count,
+        "n_never_tested": entities.count - int(np.count_nonzero(is_tested)),
+        "share_of_test_rows_exposed": n_exposed / max(n_tested, 1),
+    }
 
 
 def _never_tested(audit: Audit) -> tuple[int, int]:

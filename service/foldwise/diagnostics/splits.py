@@ -86,6 +86,8 @@ def _of_partition(audit: Audit, layout: Layout, tally: Tally) -> Iterator[SplitD
             found["test_times"] = test.times[at]
             gap = tally.gaps[at]
             found["gap"] = gap if gap is None or timeline.scale == 1 else gap / timeline.scale
+        if layout.boundaries:
+            found["boundaries"] = layout.boundaries(at)
         yield found
 
 

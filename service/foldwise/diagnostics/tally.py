@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints, Mask, Numbers, Words
 from foldwise.balance.table import sum_by_index
+from foldwise.dataset.entities import least_gap
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.plan import Layout
@@ -155,7 +156,10 @@ def _from_rows(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> 
             side: _side(data, rows[side], row_marks, n_bins if is_lone or side == "test" else None) for side in rows
         }
         by_split.append(totals)
-        if data.timeline:
+        if data.timeline and data.entities:
+            within = [least_gap(data.entities, data.timeline, *pair) for pair in combinations(rows.values(), 2)]
+            gaps.append(None if None in within else min(filter(None, within), default=0))
+        elif data.timeline:
             apart = [_gap(data.timeline, rows[one], totals[one], totals[other]) for one, other in combinations(rows, 2)]
             gaps.append(None if None in apart else min(apart))
     sides = {side: _stacked([totals[side] for totals in by_split]) for side in scheme.sides}

@@ -25,7 +25,7 @@ def make_checked(data: Dataset, draft: Draft, design: Design, row_marks: Words, 
         for side, totals in tally.sides.items():
             if len(empty := np.flatnonzero(totals.rows == 0)):
                 raise _empty_side(data, design, side, repeat * draft.scheme.n_splits + int(empty[0]))
-    rule = TimeRule.of(TimeCheck(**time_check(design, draft)), data.timeline) if data.timeline else TimeRule("none")
+    rule = TimeRule.of(TimeCheck(**time_check(design, draft)), data) if data.timeline else TimeRule("none")
     if leak := Inspector(data, rule).first_leak(audit.plan):
         raise OwnLeakError(f"Foldwise made splits with a {leak.check.kind}, and withheld them. Please report this bug.")
     return audit

@@ -44,7 +44,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
         limits.check(
             "max_row_numbers", len(old) * data.n_rows, "row numbers in its answer", 'Set `output` to "folds".', "output"
         )
-    rule = TimeRule.of(options, data.timeline)
+    rule = TimeRule.of(options, data)
     inspector = Inspector(data, rule)
     roles, least, tolerance = _new_roles(data, old, inspector, options, limits)
     plan, back = repaired(old, roles, request, options)

@@ -34,8 +34,8 @@ _BYTES_PER_LISTED_ROW = 100
 def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
     options = VerifyOptions.parse(request.options)
     data, plan = read_splits(request, options, limits)
-    rule = TimeRule.of(options, data.timeline)
-    inner_rule = rule if options.inner is None else TimeRule.of(options.inner, data.timeline)
+    rule = TimeRule.of(options, data)
+    inner_rule = rule if options.inner is None else TimeRule.of(options.inner, data)
     if rule.mode == "purged":
         check_size(len(plan), data.n_rows, limits)
     n_splits = len(plan) + sum(len(inner) for inner in plan.inner if inner)

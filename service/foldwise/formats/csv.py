@@ -55,7 +55,9 @@ def read(media_type: str, source: Source) -> Request:
     for field, columns in request.columns.items():
         for name, cells in columns.items():
             columns[name] = _clean(field, cells)
-            if field not in ("groups", "folds", "splits", "pinned", TABLE) and not request.options.get("decimal"):
+            if field not in ("groups", "folds", "splits", "pinned", "per", TABLE) and not request.options.get(
+                "decimal"
+            ):
                 _check_points(Column.of(field, name, columns[name]), header, request)
     return request
 
@@ -82,7 +84,7 @@ def _clean(field: str, cells: pa.Array) -> pa.Array:
         values = pc.replace_substring_regex(values, r'^ +"([^"]*)" *$', r"\1")
     trimmed = values if is_tidy(values) else pc.utf8_trim_whitespace(values)
     missing = pc.is_in(trimmed, pa.array(MISSING if field == "labels" else [*MISSING, "None"]))
-    values = values if field == "groups" else trimmed
+    values = values if field in ("groups", "per") else trimmed
     if pc.any(missing).as_py():
         known = pc.if_else(missing, None, values)
         values = values if field == "features" and is_text_proper(Column(field, field, known)) else known

@@ -14,7 +14,7 @@ from foldwise.request import TABLE, Original, Request
 from foldwise.values.columns import single
 from foldwise.wording import nearest, quote, some
 
-ID_FIELDS = ("groups", "labels", "folds", "splits", "pinned")  # those whose values repeat
+ID_FIELDS = ("groups", "labels", "folds", "splits", "pinned", "per")  # those whose values repeat
 
 Places = dict[str, dict[str, int]]  # field, then the caller's name for a column, then its position in the table
 

@@ -1,5 +1,6 @@
 """An answer in a few lines of text, for a terminal or a notebook; the report opens with the same words."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -101,6 +102,11 @@ def facts(answer: Answer) -> list[tuple[str, str]]:
     diagnostics = answer.body["diagnostics"]
     if final := diagnostics.get("final_test"):
         found.append(("final test set", _size(final["n_rows"], final["n_groups"])))
+    if per := diagnostics.get("per"):
+        exposed = (
+            f"a model that they share sees the future of {percent(per['share_of_test_rows_exposed'])} of the test rows"
+        )
+        found.append(("entities", f"{per['n_entities']:,}, each on its own; {exposed}"))
     if (imbalance := diagnostics["balance"]["imbalance"]) is not None:
         found.append(("imbalance", f"{imbalance:.3g}{_bound(diagnostics['balance'])}"))
     if (icc := diagnostics.get("icc")) is not None:
@@ -128,13 +134,33 @@ def split_table(diagnostics: Diagnostics, numbers: Sequence[int]) -> Table:
             columns[name.removeprefix("n_").replace("_", " ")] = values
     if any(isinstance(split.get("test_labels"), float) for split in splits):
         columns["test mean"] = [split["test_labels"] for split in splits]
-    if "test_times" in splits[0]:
+    if "boundaries" in splits[0]:
+        titles = {"train_start": "train from", "train_end": "train before", "validation_start": "validation from"}
+        for name, title in (titles | {"test_start": "test from", "test_end": "test before"}).items():
+            if any(times := [_briefly(split["boundaries"].get(name)) for split in splits]):
+                columns[title] = times
+    elif "test_times" in splits[0]:
         ranges = [split["test_times"] for split in splits]
         columns["test from"] = [times and str(times["start"]) for times in ranges]
         columns["to"] = [times and str(times["end"]) for times in ranges]
+    if any(split.get("gap") is not None for split in splits):
+        in_seconds = isinstance((splits[0]["train_times"] or {"start": 0})["start"], str)
+        columns["gap"] = [_duration(gap) if in_seconds and (gap := split["gap"]) else split["gap"] for split in splits]
     if "inner" in splits[0]:
         columns["inner splits"] = [len(split.get("inner", ())) for split in splits]
     return _table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _briefly(time: Any) -> str | None:
+    return None if time is None else re.sub(r"T00:00:00$", "", str(time))
+
+
+def _duration(seconds: float) -> str:
+    parts = []
+    for unit, size in ("d", 86400), ("h", 3600), ("m", 60):
+        count, seconds = divmod(seconds, size)
+        parts += [f"{count:.0f}{unit}"] if count else []
+    return "".join([*parts, f"{seconds:.9g}s"] if seconds else parts)
 
 
 def score_tables(body: ScoresAnswer) -> list[Table]:

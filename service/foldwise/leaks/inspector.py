@@ -9,6 +9,7 @@ from foldwise.dataset.model import Dataset
 from foldwise.leaks.check import Check, Leak, Sides
 from foldwise.leaks.duplicate_overlap import DuplicateOverlap
 from foldwise.leaks.empty_side import EmptySide
+from foldwise.leaks.entity_time_order import EntityTimeOrder
 from foldwise.leaks.group_overlap import GroupOverlap
 from foldwise.leaks.row_overlap import RowOverlap
 from foldwise.leaks.time_order import TimeOrder
@@ -17,7 +18,7 @@ from foldwise.plan import Plan, Split
 from foldwise.schemas import LeakKind
 
 # In the order in which a split's violations are listed.
-CHECKS: tuple[type[Check], ...] = (EmptySide, RowOverlap, GroupOverlap, DuplicateOverlap, TimeOrder)
+CHECKS: tuple[type[Check], ...] = (EmptySide, RowOverlap, GroupOverlap, DuplicateOverlap, TimeOrder, EntityTimeOrder)
 
 
 class Inspector:

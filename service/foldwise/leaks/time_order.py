@@ -20,7 +20,7 @@ class TimeOrder(Check):
 
     @property
     def applies(self) -> bool:
-        return self.rule.mode != "none"
+        return self.rule.mode != "none" and self.data.entities is None
 
     def leaks(self, sides: Sides) -> Iterator[Leak]:
         if self._comes_near(sides.split, sides.rows):
@@ -43,7 +43,7 @@ class TimeOrder(Check):
         earlier = 0
         for side, rows in zip(split.sides, sides, strict=True):
             if earlier and len(rows):
-                near = has_role(split.roles, earlier) & (timeline.ends >= timeline.starts.take(rows).min() - rule.gap)
+                near = has_role(split.roles, earlier) & (timeline.ends >= rule.opens(timeline.starts.take(rows).min()))
                 if rule.mode == "purged":
                     near &= timeline.starts <= timeline.ends.take(rows).max() + rule.after
                 if near.any():
@@ -61,9 +61,11 @@ class TimeOrder(Check):
         for earlier, later in combinations(filter(len, sides), 2):
             ends, opens = timeline.ends.take(earlier), timeline.starts.take(later) - rule.gap
             if rule.mode == "forward":
-                if ends.max() >= opens.min():
-                    exposed.append(later[opens <= ends.max()])
-                    sources.append(earlier[ends >= opens.min()])
+                starts = timeline.starts.take(later)
+                if ends.max() >= (bound := rule.opens(starts.min())):
+                    is_near = starts <= rule.reaches(ends.max()) if rule.months else opens <= ends.max()
+                    exposed.append(later[is_near])
+                    sources.append(earlier[ends >= bound])
                 continue
             starts, closes = timeline.starts.take(earlier), timeline.ends.take(later) + rule.after
             closes = _bridged(closes, timeline.starts.take(later), starts, rule.n_blocks)

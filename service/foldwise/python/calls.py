@@ -37,11 +37,12 @@ class Calls:
         end_times: Any = None,
         weights: Any = None,
         features: Any = None,
+        per: Any = None,
         **options: Unpack[SplitKeywords],
     ) -> Folds:
         """Make splits that cannot leak. The result iterates (train, test) and works as scikit-learn's `cv`."""
         columns = {"groups": groups, "labels": labels, "times": times, "end_times": end_times}
-        columns |= {"weights": weights, "features": features}
+        columns |= {"weights": weights, "features": features, "per": per}
         if isinstance(data, str | PathLike) or options.get("parts"):
             options.setdefault("output", "table")  # a file's other columns are kept only when it is asked for
         answer = self.answer("folds", to_request("folds", data, {**columns, **options}))

@@ -115,6 +115,8 @@ def plain(value: Any, field: str) -> Any:
         return f"{value.astype(f'm8[{unit}]').astype(np.int64)}{unit}"
     if isinstance(value, timedelta):
         micros, nanos = value // timedelta(microseconds=1), getattr(value, "nanoseconds", 0)
+        if value.days > 0 and not nanos and not value % timedelta(1):
+            return f"{value.days}d"
         return f"{micros * 1000 + nanos}ns" if nanos else f"{micros}us"
     if isinstance(value, date | np.datetime64):
         text = value.isoformat(" ") if isinstance(value, datetime) else str(value).replace("T", " ", value == value)

@@ -5,7 +5,7 @@ else, so the engine rounds each row in the same way. Sums of whole units are exa
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals as nw
@@ -31,10 +31,16 @@ class Columns:
     groups: dict[str, int]
     labels: dict[str, int]
     weights: int | None
+    timing: dict[str, dict[str, int]] = field(default_factory=dict)  # times, end_times and per
 
     @property
     def counted(self) -> Sequence[int]:
-        return sorted({*self.groups.values(), *self.labels.values()})
+        return sorted({*self.deciding, *self.labels.values()})
+
+    @property
+    def deciding(self) -> Sequence[int]:
+        """Those from which a row's role follows."""
+        return sorted({at for named in (self.groups, *self.timing.values()) for at in named.values()})
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,11 @@ class Counts:
         """The columns to pass to `split`."""
         groups = {name: self.tally.values[position] for name, position in self.columns.groups.items()}
         labels = {name: self.tally.values[position] for name, position in self.columns.labels.items()}
-        return {"groups": groups, "labels": labels or None, "weights": self.weights.astype(np.int64)}
+        timing = {
+            kind: {name: self.tally.values[position] for name, position in named.items()}
+            for kind, named in self.columns.timing.items()
+        }
+        return {"groups": groups or None, "labels": labels or None, "weights": self.weights.astype(np.int64), **timing}
 
 
 def count(engine: Engine, columns: Columns, decimal: str | None) -> Counts:

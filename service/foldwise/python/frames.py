@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from foldwise.errors import FoldwiseWarning, InvalidRequestError
 from foldwise.formats.selection import locate
-from foldwise.listing import fold_column
+from foldwise.formats.tables import decoded
+from foldwise.listing import split_columns
 from foldwise.options import SplitOptions
 from foldwise.python.calls import Calls
 from foldwise.python.counts import Columns, count
 from foldwise.python.engines import engine_for
-from foldwise.python.engines.base import Engine, Lookup
+from foldwise.python.engines.base import Engine, Lookup, spell_sides
 from foldwise.python.engines.memory import MemoryEngine
 from foldwise.python.inputs import to_request
 from foldwise.python.keywords import AssignKeywords
@@ -24,7 +25,8 @@ from foldwise.wording import quote
 
 Frame = TypeVar("Frame")
 
-_NEEDS_ROWS = ("times", "end_times", "features", "links", "duplicates", "n_rows", "parts")
+_NEEDS_ROWS = ("features", "links", "duplicates", "n_rows", "parts")
+_BY_TIME = ("blocked", "purged_kfold", "holdout")
 _NEEDS_COLUMNS = ("output", "inner")
 _ONE_AT_MOST = ("n_repeats", "n_test_folds")
 
@@ -38,7 +40,10 @@ _OWN_DETAILS = {
 def assign_folds(
     frame: Frame,
     *,
-    groups: str | Sequence[str],
+    groups: str | Sequence[str] = (),
+    times: str | None = None,
+    end_times: str | None = None,
+    per: str | Sequence[str] = (),
     labels: str | Sequence[str] = (),
     weights: str | None = None,
     column: str = "fold",
@@ -47,15 +52,18 @@ def assign_folds(
 ) -> Frame:
     """`frame` (PySpark, DuckDB, Dask, polars, pandas or Arrow) with each row's fold in a new column.
 
+    Time splits that no one column describes get a `split_N` column each.
+
     The folds are those of the raw rows. They are made in this process, or by the service of `client`. A lazy frame
     stays lazy, and its engine may reorder the rows. The split's warnings are issued as Python warnings.
     """
     engine = engine_for(frame)
     options: dict[str, Any] = dict(keywords)
-    _check_new_column(column, engine.header)
     _check_options(options)
-    columns = _find_columns(engine, groups, labels, weights)
-    options |= {"output": "folds"}
+    columns = _find_columns(engine, groups, labels, weights, {"times": times, "end_times": end_times, "per": per})
+    if not columns.timing:
+        _check_new_column(column, engine.header)
+        options |= {"output": "folds"}
     try:
         if isinstance(engine, MemoryEngine) and client is None:
             result, folded = _split_rows(engine, columns, column, options)
@@ -77,9 +85,13 @@ def _split_rows(engine: MemoryEngine, columns: Columns, column: str, options: di
     weights = None
     if columns.weights is not None:
         weights = {engine.header[columns.weights]: engine.array(columns.weights)}
-    arguments = {"groups": groups, "labels": labels or None, "weights": weights} | options
+    timing = {kind: {name: engine.array(at) for name, at in named.items()} for kind, named in columns.timing.items()}
+    arguments = {"groups": groups or None, "labels": labels or None, "weights": weights} | timing | options
     result = Folds(Calls().answer("folds", to_request("folds", None, arguments)))
-    return result, engine.with_column(_fold_array(result).to_numpy(zero_copy_only=False, writable=True), column)
+    frame = engine.frame
+    for name, values in _new_columns(result, column, engine.header).items():
+        frame = MemoryEngine(frame).with_column(values, name)
+    return result, frame
 
 
 def _split_counts(
@@ -97,15 +109,21 @@ def _split_counts(
             raise
         # The row numbers are those of a count table, which the caller has never seen.
         raise InvalidRequestError(error.code, error.field, f"Among the distinct values: {error.detail}") from None
-    folds = _fold_array(result)
-    keys = {position: counts.tally.tokens[position] for position in columns.groups.values()}
-    return result, engine.with_folds(Lookup.of(keys, folds), column)
+    keys = {position: counts.tally.tokens[position] for position in columns.deciding}
+    added = _new_columns(result, column, engine.header)
+    if not columns.timing:
+        return result, engine.with_folds(Lookup.of(keys, added[column]), column)
+    return result, engine.with_sides(Lookup.of(keys, spell_sides(list(added.values()))), list(added))
 
 
-def _fold_array(result: Folds) -> pa.Array:
-    folds = fold_column(result.plan)
-    assert folds is not None
-    return folds.dictionary_decode() if pa.types.is_dictionary(folds.type) else folds
+def _new_columns(result: Folds, column: str, header: list[str]) -> dict[str, pa.Array]:
+    if result.diagnostics["splits"][0].get("test_times") and result.strategy not in _BY_TIME:
+        detail = f"{result.strategy} takes no account of `times`. Leave them out, or use {' or '.join(_BY_TIME)}."
+        raise InvalidRequestError("option_not_supported", "strategy", detail)
+    added = {name: decoded(values) for name, values in split_columns(result.plan, column).items()}
+    for name in added:
+        _check_new_column(name, header)
+    return added
 
 
 def _check_new_column(column: object, header: list[str]) -> None:
@@ -121,7 +139,7 @@ def _check_options(options: dict[str, Any]) -> None:
     for name, value in options.items():
         if value is not None and _needs_split(name, value):
             detail = (
-                f"assign_folds gives one fold per group, from counts, so it cannot honour this `{name}`. "
+                f"assign_folds works from counts, so it cannot honour this `{name}`. "
                 "Bring the columns into memory (collect(), df(), compute() or toPandas()), and pass them to `split`."
             )
             raise InvalidRequestError("option_not_supported", name, detail)
@@ -135,15 +153,18 @@ def _needs_split(option: str, value: object) -> bool:
     return option in _NEEDS_ROWS or option in _NEEDS_COLUMNS
 
 
-def _find_columns(engine: Engine, groups: object, labels: object, weights: object) -> Columns:
+def _find_columns(
+    engine: Engine, groups: object, labels: object, weights: object, timing: dict[str, object]
+) -> Columns:
     keys = _positions("groups", groups, engine.header)
-    if not keys:
-        detail = "`groups` names no column, but assign_folds gives one fold per group. Name one, or use `split`."
+    timed = {kind: named for kind, names in timing.items() if (named := _positions(kind, names, engine.header))}
+    if not keys and not timed:
+        detail = "Neither `groups` nor `times` names a column, so there is nothing to count by. Name one."
         raise InvalidRequestError("missing_column", "groups", detail)
     amounts = list(_positions("weights", weights, engine.header).values())
     if len(amounts) > 1:
         raise InvalidRequestError("invalid_column", "weights", f"`weights` has {len(amounts)} columns. Name only one.")
-    return Columns(keys, _positions("labels", labels, engine.header), amounts[0] if amounts else None)
+    return Columns(keys, _positions("labels", labels, engine.header), amounts[0] if amounts else None, timed)
 
 
 def _positions(field: str, names: object, header: list[str]) -> dict[str, int]:
@@ -160,6 +181,7 @@ def _positions(field: str, names: object, header: list[str]) -> dict[str, int]:
 def _require_plain(engine: Engine, columns: Columns) -> None:
     weights = [] if columns.weights is None else [columns.weights]
     fields = {"groups": list(columns.groups.values()), "labels": list(columns.labels.values()), "weights": weights}
+    fields |= {kind: list(named.values()) for kind, named in columns.timing.items()}
     for field, positions in fields.items():
         if unfit := [position for position in positions if not engine.is_plain(position)]:
             remedy = "Cast it to text or numbers."

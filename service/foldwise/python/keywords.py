@@ -38,9 +38,9 @@ class DesignKeywords(TypedDict, total=False):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None
     r"""What group_kfold and holdout even out. Default: size."""
     test_size: float | None
-    r"""A holdout's test share (default: 0.2), or that of a final test set beside folds."""
+    r"""A share, or a whole count: of a holdout's test part (default: 0.2), a final test set, or a time block."""
     validation_size: float | None
-    r"""A holdout's validation share. Default: 0."""
+    r"""The same for a holdout's validation part. Default: 0."""
     independent_rows: bool | None
     r"""Allows a holdout with neither groups nor times."""
     gap: Span | None
@@ -51,8 +51,12 @@ class DesignKeywords(TypedDict, total=False):
     r"""The length of blocked's sliding training window."""
     test_span: Span | None
     r"""The length of blocked's test windows, counted back from the last time."""
+    step: Span | None
+    r"""How far apart those windows are. Default: `test_span`."""
+    min_train_span: Span | None
+    r"""The least history that blocked's first split trains on."""
     cutoffs: Iterable[Any] | None
-    r"""The start of each of blocked's test blocks."""
+    r"""The start of each of blocked's test blocks, or of a holdout's later parts."""
     shared_groups: Literal["drop_train", "drop_test", "partition"] | None
     r"""How a time split keeps groups apart."""
     n_repeats: int | None
@@ -95,9 +99,9 @@ class SplitKeywords(TypedDict, total=False):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None
     r"""What group_kfold and holdout even out. Default: size."""
     test_size: float | None
-    r"""A holdout's test share (default: 0.2), or that of a final test set beside folds."""
+    r"""A share, or a whole count: of a holdout's test part (default: 0.2), a final test set, or a time block."""
     validation_size: float | None
-    r"""A holdout's validation share. Default: 0."""
+    r"""The same for a holdout's validation part. Default: 0."""
     independent_rows: bool | None
     r"""Allows a holdout with neither groups nor times."""
     gap: Span | None
@@ -108,8 +112,12 @@ class SplitKeywords(TypedDict, total=False):
     r"""The length of blocked's sliding training window."""
     test_span: Span | None
     r"""The length of blocked's test windows, counted back from the last time."""
+    step: Span | None
+    r"""How far apart those windows are. Default: `test_span`."""
+    min_train_span: Span | None
+    r"""The least history that blocked's first split trains on."""
     cutoffs: Iterable[Any] | None
-    r"""The start of each of blocked's test blocks."""
+    r"""The start of each of blocked's test blocks, or of a holdout's later parts."""
     shared_groups: Literal["drop_train", "drop_test", "partition"] | None
     r"""How a time split keeps groups apart."""
     n_repeats: int | None
@@ -165,6 +173,8 @@ class VerifyKeywords(TypedDict, total=False):
     r"""Classes, numbers or lists of classes to balance. Several columns are each balanced."""
     end_times: Any
     r"""When each row's label is known."""
+    per: Any
+    r"""Entities whose histories are each cut on their own. Only for a model per entity."""
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
@@ -224,6 +234,8 @@ class RepairKeywords(TypedDict, total=False):
     r"""Classes, numbers or lists of classes to balance. Several columns are each balanced."""
     end_times: Any
     r"""When each row's label is known."""
+    per: Any
+    r"""Entities whose histories are each cut on their own. Only for a model per entity."""
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
@@ -321,6 +333,8 @@ class SplitterKeywords(TypedDict, total=False):
     r"""Numbers or timestamps."""
     end_times: Any
     r"""When each row's label is known."""
+    per: Any
+    r"""Entities whose histories are each cut on their own. Only for a model per entity."""
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
@@ -345,7 +359,7 @@ class SplitterKeywords(TypedDict, total=False):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None
     r"""What group_kfold and holdout even out. Default: size."""
     test_size: float | None
-    r"""A holdout's test share (default: 0.2), or that of a final test set beside folds."""
+    r"""A share, or a whole count: of a holdout's test part (default: 0.2), a final test set, or a time block."""
     independent_rows: bool | None
     r"""Allows a holdout with neither groups nor times."""
     gap: Span | None
@@ -356,8 +370,12 @@ class SplitterKeywords(TypedDict, total=False):
     r"""The length of blocked's sliding training window."""
     test_span: Span | None
     r"""The length of blocked's test windows, counted back from the last time."""
+    step: Span | None
+    r"""How far apart those windows are. Default: `test_span`."""
+    min_train_span: Span | None
+    r"""The least history that blocked's first split trains on."""
     cutoffs: Iterable[Any] | None
-    r"""The start of each of blocked's test blocks."""
+    r"""The start of each of blocked's test blocks, or of a holdout's later parts."""
     shared_groups: Literal["drop_train", "drop_test", "partition"] | None
     r"""How a time split keeps groups apart."""
     n_repeats: int | None
@@ -415,9 +433,9 @@ class AssignKeywords(TypedDict, total=False):
     balance: Literal["size", "greedy", "count", "random", "hash"] | None
     r"""What group_kfold and holdout even out. Default: size."""
     test_size: float | None
-    r"""A holdout's test share (default: 0.2), or that of a final test set beside folds."""
+    r"""A share, or a whole count: of a holdout's test part (default: 0.2), a final test set, or a time block."""
     validation_size: float | None
-    r"""A holdout's validation share. Default: 0."""
+    r"""The same for a holdout's validation part. Default: 0."""
     independent_rows: bool | None
     r"""Allows a holdout with neither groups nor times."""
     gap: Span | None
@@ -428,8 +446,12 @@ class AssignKeywords(TypedDict, total=False):
     r"""The length of blocked's sliding training window."""
     test_span: Span | None
     r"""The length of blocked's test windows, counted back from the last time."""
+    step: Span | None
+    r"""How far apart those windows are. Default: `test_span`."""
+    min_train_span: Span | None
+    r"""The least history that blocked's first split trains on."""
     cutoffs: Iterable[Any] | None
-    r"""The start of each of blocked's test blocks."""
+    r"""The start of each of blocked's test blocks, or of a holdout's later parts."""
     shared_groups: Literal["drop_train", "drop_test", "partition"] | None
     r"""How a time split keeps groups apart."""
     pinned: Any

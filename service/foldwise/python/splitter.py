@@ -71,11 +71,11 @@ class Splitter:
         times: Any = None,
         end_times: Any = None,
     ) -> int:
-        """How many pairs `split` yields. Only leave_one_group_out needs the data, and none makes the splits."""
+        """How many pairs `split` yields. Few designs need the data for that, and none makes the splits."""
         design = self._design
         if design.strategy == "holdout":
             return design.n_repeats
-        if design.strategy != "leave_one_group_out":
+        if not _counts_by_data(design):
             n_folds = len(design.cutoffs) if design.cutoffs else design.n_splits or 5
             return comb(n_folds, design.n_test_folds) * design.n_repeats
         data, arguments = self._arguments(X, None, {"groups": groups, "times": times, "end_times": end_times})
@@ -86,7 +86,7 @@ class Splitter:
     def n_splits(self) -> int:
         """As in scikit-learn, which takes it for the k of a k-fold, other designs have only `get_n_splits`."""
         design = self._design
-        if design.strategy == "leave_one_group_out" or design.n_repeats > 1 or design.n_test_folds > 1:
+        if _counts_by_data(design) or design.n_repeats > 1 or design.n_test_folds > 1:
             raise AttributeError("This Splitter has no `n_splits`, as it is no plain k-fold. Call `get_n_splits`.")
         return self.get_n_splits()
 
@@ -187,6 +187,11 @@ class _Unrepeated(Calls):
         notices = answer.body["warnings"]
         notices[:] = [notice for notice in notices if notice["code"] not in self.codes]
         return answer
+
+
+def _counts_by_data(design: SplitOptions) -> bool:
+    as_many_as_fit = design.min_train_span and design.test_span and not (design.n_splits or design.cutoffs)
+    return design.strategy == "leave_one_group_out" or bool(as_many_as_fit)
 
 
 def _count_splits(request: Request) -> int:

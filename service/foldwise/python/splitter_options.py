@@ -11,7 +11,7 @@ from foldwise.strategies.draft import given_options, k_folds, unsupported
 
 ROUTED = ("groups", "times", "end_times")
 
-_MOST_NAMES = {"groups": 100, "labels": 100, "times": 1, "end_times": 1, "weights": 1}
+_MOST_NAMES = {"groups": 100, "labels": 100, "times": 1, "end_times": 1, "per": 100, "weights": 1}
 _SPLIT_ONCE = "use the result of `foldwise.split` as `cv`"
 _NO_TABLE = "It yields only (train, test) row numbers. Leave it out."
 _UNSUPPORTED = {
@@ -95,13 +95,14 @@ def _refuse_held_out_rows(design: SplitOptions) -> None:
             "Splitters: cross_validate(GridSearchCV(..., cv=Splitter()), ..., cv=Splitter())."
         )
         raise InvalidRequestError("tunes_on_test", "inner", detail)
-    if design.validation_size:
-        detail = f"A Splitter cannot honour `validation_size`: a search would tune on the test part. {_SET_ASIDE}"
+    if design.validation_size or (design.strategy == "holdout" and len(design.cutoffs or ()) > 1):
+        detail = f"A Splitter cannot have a validation part: a search would tune on the test part. {_SET_ASIDE}"
         raise InvalidRequestError("tunes_on_test", "validation_size", detail)
-    if design.test_size and design.strategy != "holdout":
+    if design.test_size and design.strategy not in ("holdout", "blocked"):
         detail = (
-            "A Splitter cannot honour `test_size` with folds: the refit after a search would train on the test rows. "
-            f'{_SET_ASIDE} Or for one split to tune on, use Splitter(strategy="holdout", test_size=...).'
+            "A Splitter cannot honour `test_size` with folds, or without `strategy`: the refit after a search would "
+            "train on the test rows. "
+            f"{_SET_ASIDE} Or for splits to tune on, set `strategy` to holdout or blocked."
         )
         raise InvalidRequestError("tunes_on_test", "test_size", detail)
 

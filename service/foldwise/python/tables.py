@@ -84,8 +84,8 @@ def column_names(data: Any) -> Iterable[Any]:
     if names is None:
         detail = (
             f"`data` is a {type(data).__name__}, not a table in memory. Pass a pandas, polars or Arrow table, or "
-            "arrays. Bring a lazy frame's columns into memory (collect(), df(), compute() or toPandas()); for folds "
-            "by group alone, `assign_folds` takes it as it is."
+            "arrays. Bring a lazy frame's columns into memory (collect(), df(), compute() or toPandas()); or "
+            "pass it as it is to `assign_folds`, which splits by groups and times."
         )
         raise InvalidRequestError("invalid_request", "data", detail)
     return list(names)

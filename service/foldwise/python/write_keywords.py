@@ -46,6 +46,7 @@ _NOT_COUNTED = {
     "weights",
     "times",
     "end_times",
+    "per",
     "features",
     "duplicates",
     "n_repeats",

@@ -80,6 +80,7 @@ _COLUMNS: dict[str, Schema] = {
     "labels": _named(_list({"anyOf": [_ID, _list(_ID)]})),
     "times": _TIMES,
     "end_times": _TIMES,
+    "per": _list(_ID),
     "weights": _list({"type": "number", "exclusiveMinimum": 0}),
     "features": _named(_list({"anyOf": [_ID, _list(_ID)]})),
     "folds": _list(_ID),

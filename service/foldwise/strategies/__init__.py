@@ -41,7 +41,8 @@ def choose(data: Dataset, design: Design) -> StrategyName:
     if design.strategy:
         return design.strategy
     if data.timeline:
-        return "blocked"
+        is_one_split = (design.test_size or design.validation_size) and not design.n_splits
+        return "holdout" if is_one_split else "blocked"
     if data.groups:
         return "stratified_group_kfold" if data.labels else "group_kfold"
     detail = (
@@ -54,6 +55,8 @@ def choose(data: Dataset, design: Design) -> StrategyName:
 def draft(data: Dataset, design: Design) -> Draft:
     name = choose(data, design)
     strategy = STRATEGIES[name]
+    if data.entities and name not in ("blocked", "holdout"):
+        raise unsupported("per", name, "Leave it out, or set `strategy` to blocked or holdout.")
     for option in given_options(design):
         if option not in strategy.OPTIONS:
             chosen = "" if design.strategy else ", the default for these columns,"

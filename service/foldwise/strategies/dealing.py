@@ -16,6 +16,7 @@ from foldwise.roles import Roles, keep_where
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.final_test import FoldsAndTest
 from foldwise.strategies.draft import Draft, k_folds, refuse_options, unsupported
+from foldwise.strategies.sizes import share_of
 from foldwise.wording import quote
 
 
@@ -108,5 +109,6 @@ def deal_folds(data: Dataset, design: Design, *, stratified: bool) -> Draft:
         raise unsupported("balance", f'{name} has no "{design.balance}", so it', "Use size, count or random.")
     if len(data.groupings) > 1:
         raise unsupported("test_size", "A k-fold by crossed keys", "Leave it out, or use a holdout with `inner`.")
-    shares = np.append(np.full(folds.n_folds, (1 - design.test_size) / folds.n_folds), design.test_size)
+    test = share_of(design.test_size, data, design)
+    shares = np.append(np.full(folds.n_folds, (1 - test) / folds.n_folds), test)
     return deal(data, design, FoldsAndTest(folds.n_folds), stratified=stratified, shares=shares)

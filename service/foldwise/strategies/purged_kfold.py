@@ -10,6 +10,7 @@ from foldwise.dataset.model import Dataset
 from foldwise.options import Design
 from foldwise.plan import Layout, Plan
 from foldwise.roles import TEST, Roles, keep_where
+from foldwise.schemas import Boundaries
 from foldwise.schemes.combinations import Combinations
 from foldwise.strategies.draft import Draft, k_folds, timeline_for
 from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
@@ -38,7 +39,18 @@ def draft(data: Dataset, design: Design) -> Draft:
             (timeline.ceiling(timeline.exact(start) - gap), timeline.floor(timeline.exact(end) + (gap + embargo)))
             for start, end in zip(opens, closes, strict=True)
         ]
-        layout = Layout(blocks, scheme, [partial(_purge, timeline, scheme, zones)])
+
+        def boundaries(split: int) -> Boundaries:
+            first, last = scheme.tested[split][[0, -1]]
+            return {
+                "train_start": None,
+                "train_end": timeline.show_local(zones[first][0]),
+                "test_start": timeline.show_local(timeline.exact(opens[first])),
+                "test_end": timeline.show_local(timeline.exact(opens[last + 1])) if last + 1 < n_blocks else None,
+                "train_resumes_after": timeline.show_local(zones[last][1]),
+            }
+
+        layout = Layout(blocks, scheme, [partial(_purge, timeline, scheme, zones)], boundaries=boundaries)
         return Plan([keep_groups_apart(data, design, layout, effort)])
 
     return Draft(scheme, make, filtered=True, n_dealt=n_partitions(data, design), time_check="purged")

@@ -1,6 +1,7 @@
 """How a time split keeps groups apart."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import get_args
@@ -47,7 +48,7 @@ def _with_mode(data: Dataset, design: Design, layout: Layout, mode: str, effort:
         else:
             roles = [ROLES[side] for side in layout.scheme.sides]
             filters.append(partial(_first_come, lot, roles if mode == "drop_test" else roles[::-1]))
-    return Layout(layout.buckets, layout.scheme, [*layout.filters, *filters], layout.shares)
+    return replace(layout, filters=[*layout.filters, *filters], _filtered={})
 
 
 def _first_come(lot: Pool, order: list[int], roles: Roles, split: int) -> Roles:
@@ -76,6 +77,8 @@ def _partition(data: Dataset, lot: Pool, layout: Layout, seed: int, effort: Effo
         n_blocks = int(layout.buckets.max()) + 1
         table = CountTable.build(table.sizes, [(codes, layout.buckets, data.weights, n_blocks) for codes in lot.codes])
     shares = np.full(n_folds, 1 / n_folds) if layout.shares is None else layout.shares
+    if layout.shares is None and scheme.column == "part":  # cutoffs have set their sizes
+        shares = np.bincount(layout.buckets, data.weights) / data.total_weight
     (folds,) = assign(Packing(table, shares), "size", seed, 1, effort)
     return [agreeing(scheme, narrow(folds, n_folds).take(codes)) for codes in lot.codes]
 

@@ -23,6 +23,8 @@ _SECONDS = {
 _AMOUNT = r"([0-9]{1,30}(?:\.[0-9]{1,30})?)"
 _TERM = rf"{_AMOUNT} *([a-zµ]+)[ ,]*"
 _ISO = re.compile(rf"p(?=.)(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?=.)(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?")
+_MONTHS = {**dict.fromkeys(["mo", "mos", "month", "months"], 1), **dict.fromkeys(["y", "yr", "year", "years"], 12)}
+_ISO_MONTHS = re.compile(r"p(?=.)(?:([0-9]{1,4})y)?(?:([0-9]{1,5})m)?")
 _NUMBER = re.compile(r"[-+]?([0-9]{1,400}\.?[0-9]{0,400}|\.[0-9]{1,400})(e[-+]?[0-9]{1,3})?")
 
 
@@ -33,7 +35,29 @@ def exact_number(value: float | str) -> Fraction | None:
 
 
 def is_duration(span: float | str) -> bool:
-    return _terms(str(span)) is not None
+    return _terms(str(span)) is not None or months_in(span) > 0
+
+
+def months_in(span: float | str | None) -> int:
+    """The months of a span in whole months and years, such as 3mo, 1y or P3M; else 0."""
+    text = str(span).strip().lower()
+    if match := _ISO_MONTHS.fullmatch(text):
+        return 12 * int(match[1] or 0) + int(match[2] or 0)
+    if len(text) > 40 or not re.fullmatch(r"(?:[0-9]{1,4} *[a-z]+[ ,]*)+", text):
+        return 0
+    terms = re.findall(_TERM, text)
+    return (
+        sum(int(amount) * _MONTHS[unit] for amount, unit in terms) if all(unit in _MONTHS for _, unit in terms) else 0
+    )
+
+
+def days_in(span: float | str | None) -> int:
+    """The days of a span that is written in whole days and weeks; else 0."""
+    terms = _terms(str(span)) or []
+    if any(_SECONDS[unit] < _SECONDS["d"] for _, unit in terms):
+        return 0
+    days = sum((Fraction(amount) * _SECONDS[unit] for amount, unit in terms), Fraction()) / _SECONDS["d"]
+    return int(days) if days.denominator == 1 else 0
 
 
 def may_mean_months(span: float | str) -> bool:
@@ -58,10 +82,12 @@ def read_span(span: float | str, field: str, *, timestamps: bool, unit: Fraction
         )
     elif (terms := _terms(str(span))) is not None:
         return sum((Fraction(amount) * _SECONDS[name] for amount, name in terms), Fraction())
+    elif months_in(span):
+        reason = 'months and years are for forward splits of the whole calendar. Here, give the span in days ("31d")'
     else:
         reason = (
             'that is no duration. Write one such as "7d", "1h30m" or "P7D", in w, d, h, m, s, ms, us or ns; '
-            'months and years vary in length, so give them in days ("30d")'
+            'or whole months and years on their own, such as "3mo" or "1y"'
         )
     raise InvalidRequestError("invalid_span", field, f"`{field}` is {quote(span)}, but {reason}.")
 

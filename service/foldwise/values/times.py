@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Ints, Numbers, cumulate
 from foldwise.errors import InvalidRequestError
+from foldwise.values.calendars import Calendar, Length, Ticks
 from foldwise.values.columns import Column, from_values, is_text
 from foldwise.values.numbers import trimmed
-from foldwise.values.spans import exact_number, may_mean_months, read_span, seconds_in
+from foldwise.values.spans import days_in, exact_number, may_mean_months, months_in, read_span, seconds_in
 from foldwise.values.timestamps import read_timestamps, refuse_missing_times
+from foldwise.values.zones import zone_of
 from foldwise.wording import quote
-
-Ticks = Fraction | float  # an exact Fraction on an axis of whole ticks
 
 _HOUR = 3600
 _IN_UTC = r"(?i)(Z|UTC|GMT|[-+]00(:?00)?)$"
@@ -55,6 +55,31 @@ class Timeline:
         """The distinct times in order, and the weight before each, followed by the total."""
         return cumulate(self.starts, self.weights)
 
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        """None if the times are no dates."""
+        if not self.timestamps or self.elapsed:
+            return None
+        zone = zone_of(self.notation.timezone, self.notation.column) if self.zoned else None
+        return Calendar(self.scale, zone, self.zoned)
+
+    def length(self, value: float | str | None, field: str) -> Length:
+        """A span that may follow the calendar."""
+        if not self.timestamps or self.elapsed or not value:
+            return Length(self.span(value, field))
+        assert self.calendar
+        if months := months_in(value):
+            if self.zoned and self.calendar.zone is None:
+                detail = f"`{field}` is in months, but the times have several offsets. Name their `timezone`."
+                raise InvalidRequestError("mixed_timezones", field, detail)
+            return Length(Fraction(0), self.calendar, months=months)
+        return Length(self.span(value, field), self.calendar, days=days_in(value))
+
+    def show_local(self, point: Ticks) -> Any:
+        """As the caller would write it, in their zone."""
+        tick = self.ceiling(point)
+        return self.calendar.show(tick) if self.calendar else self.show(np.array([tick]))[0]
+
     def exact(self, tick: Any) -> Ticks:
         return Fraction(int(tick)) if self.whole else float(tick)
 
@@ -72,7 +97,7 @@ class Timeline:
         if value and ticks and may_mean_months(value) and self._is_by_day:
             detail = (
                 f"`{field}` is {quote(value)}, but the times are days apart: is m minutes or months? "
-                'Write months in days ("31d"), or minutes as "min".'
+                'Write months as "mo", or minutes as "min".'
             )
             raise InvalidRequestError("invalid_span", field, detail)
         if ticks >= (2**61 if self.whole else 1e100):

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 from foldwise.arrays import Floats, Ints, combine, first_rows
 from foldwise.values.columns import Column
 
+SIDE_LETTERS = {"a": "train", "b": "validation", "c": "test"}
 CHANGED_ROWS = (
-    "A row has ids that assign_folds did not count, so it has no fold. The frame gives other rows each time it is "
+    "A row has ids or a time that were not counted, so it has no fold. The frame gives other rows each time it is "
     "evaluated, or its source has changed. Store its rows first, then call assign_folds again."
 )
 
@@ -94,6 +95,14 @@ class Engine(Protocol):
 
     def with_folds(self, folds: Lookup, name: str) -> Any:
         """The frame with one more column. A row that `folds` does not list makes its evaluation fail."""
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        """The same with a column for each name, from one join. The values have a letter of `SIDE_LETTERS` for each."""
+
+
+def spell_sides(columns: list[pa.Array]) -> pa.Array:
+    letters, names = pa.array([*SIDE_LETTERS, "-"]), pa.array([*SIDE_LETTERS.values(), None], pa.string())
+    return pc.binary_join_element_wise(*(letters.take(pc.index_in(column, names)) for column in columns), "")
 
 
 def token_name(position: int) -> str:

@@ -46,9 +46,12 @@ class DaskEngine:
         return tally
 
     def with_folds(self, folds: Lookup, name: str) -> Any:
-        no_folds = folds.values[:0].to_numpy(zero_copy_only=False)
-        meta = self.empty.with_column(no_folds, name)
+        meta = self.empty.with_column(folds.values[:0], name)
         return self.frame.map_partitions(partial(_with_folds, folds=folds, name=name), meta=meta)
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        meta = self.empty.with_letters(sides.values[:0], names)
+        return self.frame.map_partitions(partial(_with_sides, sides=sides, names=names), meta=meta)
 
 
 class _Partition(MemoryEngine):
@@ -71,6 +74,10 @@ def _count(partition: Any, kept: list[int], header: list[str], positions: Sequen
 
 def _with_folds(partition: Any, folds: Lookup, name: str) -> Any:
     return MemoryEngine(partition).with_folds(folds, name)
+
+
+def _with_sides(partition: Any, sides: Lookup, names: list[str]) -> Any:
+    return MemoryEngine(partition).with_sides(sides, names)
 
 
 def _merge(tallies: list[Tally], maxima: list[str]) -> Tally:

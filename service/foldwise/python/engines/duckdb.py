@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from foldwise.errors import InvalidRequestError
-from foldwise.python.engines.base import CHANGED_ROWS, Lookup, token_name
+from foldwise.python.engines.base import CHANGED_ROWS, SIDE_LETTERS, Lookup, token_name
 from foldwise.python.engines.query import QueryEngine
 
 _INTEGERS = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger", "ubigint"}
@@ -61,10 +61,18 @@ class DuckDBEngine(QueryEngine):
         return joined.project(f"counted.*, listed.{name}")
 
     def with_folds(self, folds: Lookup, name: str) -> Any:
-        joined = self.join(self.rows, folds, "fold")
+        return self._with(folds, {name: "fold"})
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        cases = " ".join(f"WHEN '{letter}' THEN '{side}'" for letter, side in SIDE_LETTERS.items())
+        return self._with(sides, {name: f"CASE fold[{at}] {cases} END" for at, name in enumerate(names, 1)})
+
+    def _with(self, lookup: Lookup, added: dict[str, str]) -> Any:
+        joined = self.join(self.rows, lookup, "fold")
         columns = [f"c{position} AS {_quoted(own_name)}" for position, own_name in enumerate(self.header)]
-        checked = f"CASE WHEN fold IS NULL THEN error('{CHANGED_ROWS}') ELSE fold END AS {_quoted(name)}"
-        return joined.project(", ".join([*columns, checked]))
+        checked = f"CASE WHEN fold IS NULL THEN error('{CHANGED_ROWS}')"
+        columns += [f"{checked} ELSE {value} END AS {_quoted(name)}" for name, value in added.items()]
+        return joined.project(", ".join(columns))
 
     def _listed(self, position: int) -> str:
         """A lookup's tokens in the column's own type: a UUID comes back from Arrow as text."""

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Ints, Numbers, combine, first_rows
+from foldwise.arrays import Ints, combine, first_rows
 from foldwise.errors import InvalidRequestError
 from foldwise.python.convert import to_array
-from foldwise.python.engines.base import CHANGED_ROWS, Lookup, Tally, Totals, distinct_rows
+from foldwise.python.engines.base import CHANGED_ROWS, SIDE_LETTERS, Lookup, Tally, Totals, distinct_rows
 from foldwise.values.columns import MIXED, Column, as_text, is_number, single
 from foldwise.values.numbers import try_numbers
 
@@ -50,18 +50,33 @@ class MemoryEngine:
         return Tally(tokens, values, totals.read(aggregated))
 
     def with_folds(self, folds: Lookup, name: str) -> Any:
-        found = self._look_up(folds)
+        return self.with_column(self._for_each_row(folds), name)
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        return self.with_letters(self._for_each_row(sides), names)
+
+    def with_letters(self, letters: pa.Array, names: list[str]) -> Any:
+        frame, sides = self.frame, pa.array(list(SIDE_LETTERS.values()))
+        for at, name in enumerate(names):
+            places = pc.index_in(pc.utf8_slice_codeunits(letters, at, at + 1), pa.array(list(SIDE_LETTERS)))
+            frame = MemoryEngine(frame).with_column(sides.take(places), name)
+        return frame
+
+    def _for_each_row(self, lookup: Lookup) -> pa.Array:
+        found = self._look_up(lookup)
         if found.null_count:
             raise InvalidRequestError("frame_changed", "frame", CHANGED_ROWS)
-        return self.with_column(found.to_numpy(zero_copy_only=False, writable=True), name)
+        return found
 
-    def with_column(self, values: Numbers, name: str) -> Any:
+    def with_column(self, array: pa.Array, name: str) -> Any:
         """The frame with a value for each row, in its own order and with its own index."""
         if self._is_pandas:
+            values = array.to_numpy(zero_copy_only=False, writable=True)
             frame = self.frame.copy(deep=False)
             frame[name] = values
-            return frame.astype({name: "str"}) if values.dtype == object else frame
-        array = pa.array(values)
+            if values.dtype == object:  # older releases of pandas would spell a null as None
+                frame[name] = frame[name].astype("str").where(frame[name].notna())
+            return frame
         if self._is_arrow:
             return self.frame.append_column(name, array)
         return self.frame.with_columns(nw.get_native_namespace(nw.from_native(self.frame)).Series(name, array))

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from foldwise.python.engines.base import CHANGED_ROWS, Lookup, token_name
+from foldwise.python.engines.base import CHANGED_ROWS, SIDE_LETTERS, Lookup, token_name
 from foldwise.python.engines.query import QueryEngine
 
 _AS_TEXT = (pl.Categorical, pl.Enum, pl.Int128, pl.UInt128, pl.Null)  # these do not come back from Arrow as they left
@@ -56,6 +56,11 @@ class PolarsEngine(QueryEngine):
         joined_name = "_foldwise_fold"
         checked = pl.col(joined_name).map_batches(_require_folds, pl.self_dtype(), is_elementwise=True)
         return self.join(self.rows, folds, joined_name).with_columns(checked).rename({joined_name: name})
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        letters = pl.col("_foldwise_sides").str
+        added = {name: letters.slice(at, 1).replace_strict(SIDE_LETTERS, default=None) for at, name in enumerate(names)}
+        return self.with_folds(sides, "_foldwise_sides").with_columns(**added).drop("_foldwise_sides")
 
 
 def _require_folds(folds: pl.Series) -> pl.Series:

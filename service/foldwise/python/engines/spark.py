@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from foldwise.errors import InvalidRequestError
-from foldwise.python.engines.base import CHANGED_ROWS, Lookup, token_name
+from foldwise.python.engines.base import CHANGED_ROWS, SIDE_LETTERS, Lookup, token_name
 from foldwise.python.engines.query import QueryEngine
 from foldwise.wording import quote
 
@@ -72,6 +72,16 @@ class SparkEngine(QueryEngine):
         joined = self.join(self.rows, folds, joined_name)
         checked = functions.coalesce(self.named(joined_name), functions.raise_error(CHANGED_ROWS))
         return joined.select("*", checked.alias(name)).drop(joined_name)
+
+    def with_sides(self, sides: Lookup, names: list[str]) -> Any:
+        joined_name = "_foldwise_sides"
+
+        def side(at: int) -> Any:
+            letter = functions.substring(self.named(joined_name), at, 1)
+            return functions.coalesce(*(functions.when(letter == own, name) for own, name in SIDE_LETTERS.items()))
+
+        added = [side(at).alias(name) for at, name in enumerate(names, 1)]
+        return self.with_folds(sides, joined_name).select("*", *added).drop(joined_name)
 
     def _column(self, position: int) -> Any:
         name = self.header[position]
