@@ -42,6 +42,9 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.repair
+	$(BIN)/python -m benchmarks.backtests
+	$(BIN)/python -m benchmarks.inspection
+	$(BIN)/python -m benchmarks.texts
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.warehouse
 

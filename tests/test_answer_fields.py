@@ -30,6 +30,8 @@ ELSEWHERE = {
     **dict.fromkeys(["repair", *schemas.Repair.__annotations__], "test_repair"),
     **dict.fromkeys([*schemas.Finding.__annotations__, *schemas.NextRequest.__annotations__], "test_inspect"),
     **dict.fromkeys(["n_columns", "findings", "request"], "test_inspect"),
+    **dict.fromkeys(["boundaries", *schemas.Boundaries.__annotations__], "test_calendar"),
+    **dict.fromkeys(["per", *schemas.Entities.__annotations__], "test_histories"),
     "icc": "test_diagnostics",
     "effective_sample_size": "test_diagnostics",
     "lower_bound": "test_balance",
@@ -88,7 +90,7 @@ def test_a_forward_split(api):
     assert_has(answer, head | {"verify_options": {"time_check": "forward", "gap": 3}})
     for split, found in zip(splits, diagnostics["splits"], strict=True):
         expected = described(split, interleaved=False)
-        del expected["train_labels"]
+        del expected["train_labels"], found["boundaries"]
         assert found == expected
     tested = {row for split in splits for row in split["test"]}
     sizes = [weight(row for row in ROWS if PATIENTS[row] == patient) for patient in set(PATIENTS)]
@@ -107,6 +109,7 @@ def test_a_forward_split(api):
 def test_three_parts(api):
     answer = api.folds(**COLUMNS, strategy="holdout", validation_size=0.25)
     (split,) = answer["splits"]
+    del answer["diagnostics"]["splits"][0]["boundaries"]
     assert answer["diagnostics"]["splits"] == [described(split, interleaved=False)]
     assert answer["folds"] == [next((side for side in SIDES if row in split[side]), None) for row in ROWS]
 

@@ -55,6 +55,7 @@ HEADER, _, *ROWS = (
 )
 VALUES = {"n_splits": 3, "balance": "random", "n_repeats": 2, "pinned": {"0": 1}, "n_test_folds": 2, "test_size": 0.3}
 VALUES |= {"validation_size": 0.1, "independent_rows": True, "gap": 8, "embargo": 8, "train_span": 9, "test_span": 5}
+VALUES |= {"step": 2, "min_train_span": 30}
 VALUES |= {"cutoffs": [30], "shared_groups": "drop_test"}
 GROUPS = [group for group, size in enumerate([2] * 11 + [1, 7] * 4 + [3, 3]) for _ in range(size)]
 
@@ -76,6 +77,10 @@ def test_each_cell_of_the_option_table(option, column, cell):
         request["groups"] = GROUPS
     if column in ("blocked", "purged_kfold", "holdout with times"):
         request["times"] = range(60)
+    if (strategy, option) == ("blocked", "test_size"):
+        request["test_size"] = 4
+    if (strategy, option) == ("blocked", "step"):
+        request["test_span"] = 5
     if option == "pinned":
         request["pinned"] = dict.fromkeys("0123", "test" if strategy == "holdout" else 1)
     if cell == "yes":

@@ -79,7 +79,7 @@ def test_warnings_reach_the_caller():
     [
         ({"groups": "patient"}, "groups"),
         ({"groups": "ward"}, "groups"),
-        ({"groups": "site", "times": "row"}, "times"),
+        ({"groups": "site", "features": "row"}, "features"),
         ({"groups": "site", "column": "Y"}, "column"),
         ({"groups": "site", "weights": "row"}, "weights"),
         ({"groups": "site", "n_repeats": 2}, "n_repeats"),

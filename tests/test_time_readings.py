@@ -187,7 +187,7 @@ def test_int96_timestamps_are_instants(api, tmp_path):
     assert answer["diagnostics"]["splits"][0]["test_times"]["end"] == "2024-01-02T00:00:00Z"
     (tmp_path / "spark.parquet").write_bytes(body)
     shown = command("split", tmp_path / "spark.parquet", "--times=t", "--timezone=Asia/Tokyo", "--n-splits=1")[1]
-    assert "2024-01-02T00:00:00Z" in shown
+    assert "2024-01-02T09:00:00+09:00" in shown
 
 
 @pytest.mark.parametrize("separator", ";\t,")

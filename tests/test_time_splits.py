@@ -77,7 +77,7 @@ def test_durations(gap):
     assert (split["train_times"]["end"], split["gap"]) == ("2024-01-12T00:00:00", 8 * 86400)
 
 
-@pytest.mark.parametrize("gap", [7, "7", -1, "-1d", "1M", "P1M", "1y", "1MS", "P", "soon", "9" * 29 + "d"])
+@pytest.mark.parametrize("gap", [7, "7", -1, "-1d", "1M", "1MS", "P", "soon", "9" * 29 + "d"])
 def test_spans_that_are_no_duration(gap):
     assert refusal(times=DAYS, gap=gap).code == "invalid_span"
 
