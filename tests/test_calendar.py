@@ -207,3 +207,20 @@ def test_assign_folds_gives_the_sides_of_split(request, engine, options):
     )
     expected = foldwise.split(table, times="at", **options).table
     assert folded.sort_by("row").drop_columns("at").to_pydict() == expected.drop_columns("at").to_pydict()
+
+
+def test_months_of_history_count_back_from_the_cutoff():
+    daily = days("2022-01-01", 365)
+    train, _ = foldwise.split(times=daily, cutoffs=["2022-06-15"], test_span="1mo", train_span="3mo")[0]
+    assert (str(daily[train[0]]), str(daily[train[-1]])) == ("2022-03-15", "2022-06-14")
+    ends = pd.date_range("2020-01-31", periods=36, freq="ME").strftime("%Y-%m-%d").tolist()
+    for months in 1, 3:
+        result = foldwise.split(times=ends, cutoffs=ends[-12:], test_span="1mo", train_span=f"{months}mo")
+        assert {(len(train), len(test)) for train, test in result} == {(months, 1)}
+
+
+def test_a_first_month_in_part_is_no_month_of_history():
+    hourly = pd.date_range("2023-01-31 23:00", "2023-03-31 23:00", freq="h")
+    assert len(foldwise.split(times=hourly, test_span="1mo", min_train_span="1mo")) == 1
+    for times in pd.date_range("2023-01-31", periods=4, freq="ME"), pd.bdate_range("2023-01-01", "2023-04-30"):
+        assert len(foldwise.split(times=times, test_span="1mo", min_train_span="1mo")) == 3

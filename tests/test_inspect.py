@@ -6,6 +6,7 @@ import shlex
 from itertools import permutations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -119,3 +120,54 @@ def test_the_report_keeps_a_columns_name_as_text(api):
 )
 def test_what_is_no_table_is_refused(api, body):
     assert problem(api.post("/inspect", content=json.dumps(body)), 422)
+
+
+def measurements(n_rows):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, 4)).round(4), columns=list("abcd"))
+
+
+def test_copies_are_found_in_files_that_number_their_rows_and_withhold_a_label(splitter):
+    rows = measurements(450)
+    train, test = rows.assign(y=np.arange(450) % 2).reset_index(), rows[300:].reset_index(drop=True).reset_index()
+    found = splitter.inspect(parts={"train": train, "test": test}).body
+    assert [(one["kind"], one["share_of_test_rows"]) for one in found["findings"]] == [("duplicate_rows", 1)]
+    assert found["request"]["options"] == {"features": list("abcd")}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pd.date_range("2020", periods=540),
+        [*range(539), "5+"],
+        [np.inf, *range(539)],
+        [[1], [1, 2]] * 270,
+        [None, 1] * 270,
+    ],
+)
+def test_the_request_for_copies_takes_any_column_but_the_old_folds(odd):
+    rows = measurements(540).assign(odd=odd)
+    rows = pd.concat([rows, rows[:60]], ignore_index=True).assign(fold=np.random.default_rng(1).integers(0, 5, 600))
+    folds = foldwise.split(rows, **foldwise.inspect(rows).request["options"]).folds
+    assert (folds[:60] == folds[540:]).all()
+
+
+def test_a_number_equals_itself_in_a_column_with_blanks():
+    rows = {"a": ["x", "y", "x"], "b": ["1.0", None, "1"]}
+    with pytest.raises(foldwise.LeakageError):
+        foldwise.verify(features=rows, folds=["train", "train", "test"])
+
+
+@pytest.mark.parametrize("digits", [1, 2, 3, 4])
+def test_decimal_commas_are_numbers(api, digits):
+    ids = np.arange(600) % 60
+    rows = (measurements(60).loc[ids].reset_index(drop=True) + measurements(600) / 3).round(digits)
+    rows["who"] = [f"P{number}" for number in ids]
+    found = [api.table("/inspect", rows.to_csv(sep=";", decimal=mark, index=False)).json() for mark in ".,"]
+    assert found[0] == found[1] and found[1]["findings"][0]["column"] == "who"
+
+
+def test_a_blank_text_leaves_the_request():
+    texts = sentences(random.Random(0), 200)
+    parts = {"train": pd.DataFrame({"t": [None, *texts]}), "test": pd.DataFrame({"t": [None, *texts[:20]]})}
+    with pytest.raises(foldwise.LeakageError):
+        foldwise.verify(parts=parts, **foldwise.inspect(parts=parts).request["options"])

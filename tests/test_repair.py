@@ -128,3 +128,25 @@ def test_every_drawn_repair_is_refused_or_passes_verify(api):
         if mode == "drop_train" and "train" in names and "test" in folds:
             assert answer["splits"][0]["test"] == [row for row, part in enumerate(folds) if part == "test"]
     assert min(answered.values()) > 15
+
+
+@pytest.mark.parametrize("mode", ["drop_train", "drop_test"])
+def test_a_k_fold_that_drops_rows_keeps_no_leaking_column(tmp_path, mode):
+    folds = [0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 0, 0, 1, 1, 2, 2, 0, 0, 1, 1]
+    (tmp_path / "old.csv").write_text(pd.DataFrame({"id": GROUPS, "fold": folds}).to_csv(index=False))
+    new = tmp_path / "new.csv"
+    flags = ["--groups=id", "--folds=fold", f"--mode={mode}", "--output=table", "-o", new]
+    assert command("repair", tmp_path / "old.csv", *flags)[0] == 0
+    assert pd.read_csv(new)["fold"].isna().all() and command("verify", new, "--groups=id")[0] == 0
+    old = pd.read_csv(tmp_path / "old.csv")
+    for table in (
+        pd.read_csv(new),
+        foldwise.repair(old, groups="id", folds="fold", mode=mode, output="table").table,
+    ):
+        assert table["fold"].isna().all() and foldwise.verify(table, groups="id").valid
+
+
+def test_rows_without_a_label_move_only_when_asked():
+    parts = {"train": pd.DataFrame({"id": GROUPS[:9], "y": 1}), "test": pd.DataFrame({"id": GROUPS[9:]})}
+    assert "'y'" in refusal(foldwise.repair, parts=parts, groups="id").detail
+    assert foldwise.repair(parts=parts, groups="id", mode="move").repair["n_rows_changed"] == 1

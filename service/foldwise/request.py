@@ -45,5 +45,6 @@ class Request:
     blank_line: int | None = None  # of a CSV file: the first line of only separators that has rows after it
     moments: dict[str, Floats] = field(default_factory=dict)  # of a count table's numeric labels: see `Measures`
     header: list[str] = field(default_factory=list)  # all the columns of a table
+    uneven: list[str] = field(default_factory=list)  # of several tables: the columns that not all of them have
     original: Original | None = None
     filled_in: str | None = None  # the column that held the pins, which the new folds replace

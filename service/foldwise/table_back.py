@@ -21,6 +21,7 @@ class TableBack:
     filled_in: tuple[str, ...]  # the columns that new ones may replace
     can_pin: bool
     names_files: bool = False  # the rows came from a file for each part, and such files need no column
+    emptied: str | None = None  # a column of folds that the new columns outdate, and that would still leak
 
     @classmethod
     def of(cls, request: Request, column: str | None) -> "TableBack":
@@ -50,6 +51,8 @@ class TableBack:
                     detail += f" Or, to keep its folds and fill in its blanks, set `pinned` to {quote(name)}."
                 raise InvalidRequestError("invalid_option", "column", detail)
             added[taken.get(loosely(name), name)] = column
+        if self.emptied and loosely(self.emptied) in taken:
+            added.setdefault(taken[loosely(self.emptied)], pa.nulls(len(column), pa.string()))
         return added
 
 

@@ -11,7 +11,13 @@ from foldwise.errors import FoldwiseError, UnavailableError
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
-        sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
+        code = _run(sys.argv[1:] if arguments is None else arguments)
+        if arguments is None and sys.argv[1] != "serve":
+            # A thread of Arrow's that frees a Python buffer while the interpreter shuts down aborts the process.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
+        sys.exit(code)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os._exit(141)
     except OSError as error:

@@ -1,8 +1,6 @@
 """The columns of `features` to twins, read as the metric needs them."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldwise.arrays import Numbers
 from foldwise.dataset.duplicates import Twins, check_rule, find_twins, set_twins
@@ -12,7 +10,7 @@ from foldwise.options import Duplicates
 from foldwise.values.columns import Column, in_name_order
 from foldwise.values.item_sets import SPARSE_ROW, read_grams, read_item_sets
 from foldwise.values.numbers import not_numbers, read_matrix
-from foldwise.values.text_features import equal_texts, is_bits, is_prose
+from foldwise.values.text_features import equal_cells, equal_texts, is_bits, is_prose
 
 
 def text_twins(column: Column, threshold: float, limits: Limits) -> Twins:
@@ -32,19 +30,20 @@ def read_features(
         twins = _overlapping(columns, rule, decimal, limits)
         return twins, [twins.codes]
     is_row = rule.metric == "exact" and len(columns) > 1
-    parts = [
-        equal_texts(column)[:, None] if is_row and _has_blanks(column) else _vectors(column, rule, decimal)
-        for column in columns
-    ]
+    parts = [(_cells if is_row else _vectors)(column, rule, decimal) for column in columns]
     limits.reserve(4 * sum(part.nbytes for part in parts))
     features = parts[0] if len(parts) == 1 else np.hstack(parts)
     return find_twins(features, rule, limits), list(features.T)
 
 
-def _has_blanks(column: Column) -> bool:
-    """Where whole rows are compared, a blank cell is one more value."""
-    values = column.values
-    return not pa.types.is_nested(values.type) and bool(pc.any(values.is_null(nan_is_null=True)).as_py())
+def _cells(column: Column, rule: Duplicates, decimal: str | None) -> Numbers:
+    """Where whole rows are compared, a blank, a date or a stray word is one more value."""
+    try:
+        return _vectors(column, rule, decimal)
+    except InvalidRequestError:
+        if column.values.type == SPARSE_ROW:
+            raise
+        return equal_cells(column)[:, None]
 
 
 def _overlapping(columns: list[Column], rule: Duplicates, decimal: str | None, limits: Limits) -> Twins:

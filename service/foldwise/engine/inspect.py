@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.answer import Shape, TableInspected
+from foldwise.arrays import Ints
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import count_rows, read_dataset
 from foldwise.engine.next_request import SIMILAR, Lead, next_request
@@ -48,9 +49,8 @@ def run(request: Request, limits: Limits, shape: Shape) -> TableInspected:
         plan = read_plan(request, GivenOptions(parts=options.parts), n_rows, limits)
         check_size(len(plan), n_rows, limits)
     warnings: list[Notice] = []
-    leads = [
-        _lead(suspicion, table, plan, limits) for suspicion in find(table, list(request.columns.get("labels", ())))
-    ]
+    suspicions = find(table, list(request.columns.get("labels", ())), _parts(options, plan))
+    leads = [_lead(suspicion, table, plan, limits) for suspicion in suspicions]
     leads += _similar_texts(table, plan, limits, warnings)
     leads = [lead for lead in leads if lead.finding["kind"] != "time" or lead.finding["crosses_split"] is not False]
     leads.sort(key=lambda lead: (lead.finding["crosses_split"] is False, lead.finding["kind"] == "time"))
@@ -72,6 +72,13 @@ def _with_unnamed_split(request: Request, options: InspectOptions) -> Request:
     if len(sides) == 1 and not options.parts and not columns.keys() & {"folds", "splits"}:
         columns["folds"] = {sides[0]: table[sides[0]]}
     return replace(request, columns=columns)
+
+
+def _parts(options: InspectOptions, plan: Plan | None) -> list[Ints]:
+    if options.parts:
+        ends = np.cumsum([part.n_rows for part in options.parts])
+        return [np.arange(end - part.n_rows, end) for part, end in zip(options.parts, ends, strict=True)]
+    return [rows for side in plan[0].sides if len(rows := plan[0].rows(side))] if plan and len(plan) == 1 else []
 
 
 def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, limits: Limits) -> Lead:
@@ -117,9 +124,9 @@ def _similar_texts(
         texts = as_text(table[name])
         known = np.flatnonzero(mask_of(pc.match_substring_regex(texts, r"[\pL\pN]")))  # blanks are no copies
         try:
-            request = Request({"features": {name: texts.take(known)}})
-            data = read_dataset(request, DatasetOptions.parse({"duplicates": SIMILAR}), limits)
+            data = _by_similarity(name, texts.take(known), limits)
             assert data.duplicate_sets
+            as_requested = data if len(known) == len(texts) else _by_similarity(name, texts, limits)
         except MemoryLimitError:
             raise
         except FoldwiseError as error:
@@ -143,4 +150,8 @@ def _similar_texts(
                 "crosses_split": None,
                 "share_of_test_rows": None,
             }
-            yield Lead(_against(finding, data, plan, known), data if len(known) == len(texts) else None)
+            yield Lead(_against(finding, data, plan, known), as_requested)
+
+
+def _by_similarity(name: str, texts: pa.Array, limits: Limits) -> Dataset:
+    return read_dataset(Request({"features": {name: texts}}), DatasetOptions.parse({"duplicates": SIMILAR}), limits)

@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.dataset.read import column_of, columns_of
 from foldwise.errors import InvalidRequestError
@@ -45,9 +46,14 @@ def read_plan(request: Request, options: GivenOptions, n_rows: int, limits: Limi
     if folds and not of_sides.layouts:
         return from_folds(folds, n_rows, limits)
     of_folds = [column for column in columns if is_fold_column(column.name)] + ([folds] if folds else [])
+    of_folds = [column for column in of_folds if not _is_empty(column)]  # /repair empties one
     others = {column.name: from_folds(column, n_rows, limits) for column in of_folds}
     check_size(len(columns) + sum(map(len, others.values())), n_rows, limits)
     return _together(of_sides, others) if others else of_sides
+
+
+def _is_empty(column: Column) -> bool:
+    return bool(pc.all(column.values.is_null(nan_is_null=True)).as_py())
 
 
 def _together(first: Plan, others: dict[str, Plan]) -> Plan:

@@ -68,11 +68,14 @@ def join(tables: Sequence[Named]) -> Request:
         {"name": table.name, "n_rows": size, "file": table.file} for table, size in zip(tables, sizes, strict=True)
     ]
     originals = [request.original for request in requests if request.original]
+    header = list(dict.fromkeys(name for request in requests for name in request.header))
+    headers = [set(map(loosely, request.header)) for request in requests if request.header]
     return Request(
         columns,
         requests[0].options | {"parts": parts} | ({"n_rows": sum(sizes)} if TABLE not in columns else {}),
         blank_line=next((request.blank_line for request in requests if request.blank_line), None),
-        header=list(dict.fromkeys(name for request in requests for name in request.header)),
+        header=header,
+        uneven=[name for name in header if any(loosely(name) not in names for names in headers)],
         original=_Joined(originals) if len(originals) == len(tables) else None,
     )
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from foldwise.arrays import Ints, first_rows
 from foldwise.dataset.read import column_of
 from foldwise.listing import side_names
+from foldwise.names import is_fold_column
 from foldwise.options import Part, RepairOptions
 from foldwise.plan import Layout, Plan
 from foldwise.request import Request
@@ -41,7 +42,8 @@ def repaired(old: Plan, roles: Sequence[Roles], request: Request, options: Repai
         plan = Plan([Layout(new, Given(split.sides)) for new, split in zip(roles, old, strict=True)])
         titles = [split.name if split.name in request.header else f"split_{number}" for number, split in enumerate(old)]
         plan.columns = {str(title): side_names(new) for title, new in zip(titles, roles, strict=True)}
-        return plan, replace(TableBack.of(request, None), filled_in=tuple(plan.columns))
+        outdated = given.name if given else next(filter(is_fold_column, request.columns.get("splits", ())), None)
+        return plan, replace(TableBack.of(request, None), filled_in=tuple(plan.columns), emptied=outdated)
     title = (
         options.column
         or (mended if mended in request.header or request.original else None)

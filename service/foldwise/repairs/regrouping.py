@@ -57,7 +57,7 @@ def regroup(data: Dataset, old: Partition, seed: int, limits: Limits) -> tuple[P
     data = data if len(used) == data.n_rows else data.take(used, Outer())
     groups, buckets = data.units, old.buckets.take(used).astype(np.intp)
     if groups.count < n_parts:
-        detail = f"There are only {groups.count:,} group(s) for {n_parts:,} parts. Name finer `groups`."
+        detail = f"There are only {groups.count:,} group(s) for {n_parts:,} parts. Name finer `groups`. {DROP_INSTEAD}"
         raise InvalidRequestError("too_few_groups", "groups", detail)
     limits.check("max_row_numbers", groups.count * n_parts, "groups x parts to weigh", DROP_INSTEAD, "mode")
     limits.reserve(24 * groups.count * n_parts)

@@ -18,7 +18,6 @@ from foldwise.strategies.draft import Draft, timeline_for
 from foldwise.strategies.histories import blocked_per_entity
 from foldwise.strategies.shared_groups import keep_groups_apart, n_partitions
 from foldwise.strategies.time_blocks import blocks_from, known_before
-from foldwise.values.calendars import Length, Ticks
 from foldwise.values.times import Timeline
 
 OPTIONS = {
@@ -43,7 +42,7 @@ def draft(data: Dataset, design: Design) -> Draft:
     warnings: list[Notice] = []
     windows = Cutter(data, timeline, design, gap, warnings).windows()
     train_ends = [gap.as_gap_before(window.start) for window in windows]
-    train_starts = [_start_of_history(history, end) for end in train_ends] if history else []
+    train_starts = [history.after(end, -1) for end in train_ends] if history else []
     latest, earliest = (list(map(timeline.ceiling, points)) for points in (train_ends, train_starts))
     edges = np.unique([(window.first, window.stop) for window in windows])  # the distinct times that begin a bucket
     firsts, stops = (np.searchsorted(edges, [(window.first, window.stop) for window in windows]) + 1).T.tolist()
@@ -70,13 +69,6 @@ def draft(data: Dataset, design: Design) -> Draft:
     return Draft(
         scheme, make, filtered=True, n_dealt=n_partitions(data, design), time_check="forward", n_listed=n_listed
     )
-
-
-def _start_of_history(history: Length, end: Ticks) -> Ticks:
-    """Months are whole ones, up to the month in which training ends."""
-    if history.calendar and history.months:
-        return history.calendar.month_start(end - 1, 1 - history.months)
-    return history.after(end, -1)
 
 
 def _since(starts: Numbers, earliest: list[Any], roles: Roles, split: int) -> Roles:

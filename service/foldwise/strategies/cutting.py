@@ -112,9 +112,12 @@ class Cutter:
         timeline, least = self.timeline, self.timeline.length(self.design.min_train_span, "min_train_span")
         if not least:
             return True
-        first = timeline.exact(timeline.distribution[0][0])
+        earliest = timeline.distribution[0][:_RECENT]
+        first = timeline.exact(earliest[0])
         if least.calendar and least.months:
-            first = least.calendar.month_start(first)
+            month_start = least.calendar.month_start(first)
+            if first - int(np.diff(earliest).max(initial=0)) < month_start:  # only a usual pause is missing
+                first = month_start
         return self.gap.as_gap_before(test_start) >= least.after(first)
 
     def _by_rows(self) -> list[Window]:

@@ -7,7 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Floats, Ints, Mask
-from foldwise.values.columns import as_text, is_list, is_number, is_text, mask_of, single, spell
+from foldwise.errors import InvalidRequestError
+from foldwise.request import TABLE
+from foldwise.values.columns import Column, as_text, is_list, is_number, is_text, mask_of, single, spell
+from foldwise.values.numbers import try_numbers
+from foldwise.values.texts import holds_any
 
 Kind = Literal["integer", "number", "text", "date", "prose", "vector"]
 
@@ -37,7 +41,8 @@ def _plain(column: pa.Array) -> pa.Array:
         return _plain(single(column.dictionary)).take(column.indices)
     if is_text(column):
         is_empty = pc.equal(pc.binary_length(column), 0)  # missing, as it would be in a CSV file
-        return pc.if_else(is_empty, None, column) if is_empty.true_count else column
+        texts = pc.if_else(is_empty, None, column) if is_empty.true_count else column
+        return _with_commas_read(texts) if holds_any(texts, b",") else texts
     if is_number(column):
         return column
     if is_list(column) and is_number(column.flatten()):
@@ -45,6 +50,16 @@ def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
         return pa.array([None if cell is None else spell(cell) for cell in column.to_pylist()], pa.large_string())
     return as_text(column)
+
+
+def _with_commas_read(texts: pa.Array) -> pa.Array:
+    """Numbers, if that is what the texts are. Where both marks fit, the comma is the decimal one."""
+    column = Column(TABLE, TABLE, texts)
+    try:
+        found = try_numbers(column, None)
+    except InvalidRequestError:
+        found = try_numbers(column, ",")
+    return texts if found is None else found
 
 
 def kind_of(values: pa.Array) -> Kind:

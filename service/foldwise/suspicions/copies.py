@@ -20,12 +20,12 @@ def find_copies(table: Table) -> list[Suspicion]:
     ordered = np.sort(table.contents)
     starts = run_starts(ordered)
     n_copies = len(table) - len(starts)
-    if n_copies < _FEWEST or not table.compared:
+    if n_copies < _FEWEST or not table.compared_contents:
         return []
     is_repeated = np.diff(starts, append=len(table)) > 1
     if not _are_too_many(table, ordered[starts[is_repeated]], ordered[starts[~is_repeated]]):
         return []
-    columns = tuple(field.name for field in table.fields if not field.is_row_id)
+    columns = tuple(field.name for field in table.fields if field.is_content)
     contents = table.contents
 
     def row_codes() -> Ints:
@@ -33,7 +33,7 @@ def find_copies(table: Table) -> list[Suspicion]:
 
     evidence = (
         f"{counted(n_copies, 'row')} ({percent(n_copies / len(table))}) repeat another row in "
-        f"{counted(len(columns), 'column')}{', row ids aside' if len(columns) < len(table.fields) else ''}, "
+        f"{counted(len(columns), 'column')}{', ids and the like aside' if len(columns) < len(table.fields) else ''}, "
         "which is too many for chance."
     )
     return [Suspicion("duplicate_rows", None, evidence, columns=columns, row_codes=row_codes)]
@@ -45,7 +45,7 @@ def _are_too_many(table: Table, repeated: Words, single: Words) -> bool:
     is_repeated = np.arange(len(chosen)) < len(repeated[:_ROWS])
     weights = np.where(is_repeated, max(len(repeated) / _ROWS, 1), max(len(single) / _ROWS, 1))
     rows = _rows_of(table.contents, chosen)
-    expected = len(table) * _chances(table.compared, rows)
+    expected = len(table) * _chances(table.compared_contents, rows)
     unlikely = expected < _UNLIKELY
     surprises = weights[unlikely & is_repeated].sum()
     excess = surprises - _FEWEST - _EXCESS * (weights * expected)[unlikely].sum()
@@ -56,7 +56,7 @@ def _are_too_many(table: Table, repeated: Words, single: Words) -> bool:
 
 
 def _controls(table: Table, rows: Ints) -> list[Field]:
-    n_values = {field: len(np.unique(field.codes(rows))) for field in table.compared}
+    n_values = {field: len(np.unique(field.codes(rows))) for field in table.compared_contents}
     return sorted((field for field in n_values if n_values[field] > 1), key=n_values.__getitem__)[:_CONTROLS]
 
 

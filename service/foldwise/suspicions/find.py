@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from foldwise.arrays import Ints
 from foldwise.suspicions import cells
 from foldwise.suspicions.copies import find_copies
 from foldwise.suspicions.groups import find_groups
@@ -20,11 +21,11 @@ _TEXTS = 500  # values that show whether a column is prose
 _VARIED = 0.1  # the share of them that must differ; the long answers of a questionnaire are categories
 
 
-def find(columns: dict[str, pa.Array], labels: Sequence[str]) -> list[Suspicion]:
+def find(columns: dict[str, pa.Array], labels: Sequence[str], parts: Sequence[Ints] = ()) -> list[Suspicion]:
     """Most serious first: groups by strength, then copies, then times."""
     if not columns or len(next(iter(columns.values()))) < 2:
         return []
-    table = read_table(columns, labels)
+    table = read_table(columns, labels, parts)
     copies = find_copies(table)
     undated = [field for field in table.fields if not is_calendar(field)]
     groups = find_groups(table, undated, has_copies=bool(copies))

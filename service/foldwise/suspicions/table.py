@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from foldwise.arrays import Ints, Words
+from foldwise.names import is_fold_column
 from foldwise.shuffling import random_words
 from foldwise.suspicions import cells
 from foldwise.suspicions.hashes import count_distinct, hash_values, lots, lowest, mix
@@ -30,6 +31,7 @@ class Field:
     salt: np.uint64  # the factor of its hashes in those of the rows
     is_label: bool
     is_row_id: bool
+    is_content: bool  # whether the copy of a row must agree in it
 
     def terms(self) -> Words:
         """What the column adds to the hash of each row."""
@@ -54,8 +56,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.lots)
 
+    @property
+    def compared_contents(self) -> list[Field]:
+        return [field for field in self.compared if field.is_content]
 
-def read_table(columns: dict[str, pa.Array], labels: Sequence[str]) -> Table:
+
+def read_table(columns: dict[str, pa.Array], labels: Sequence[str], parts: Sequence[Ints]) -> Table:
+    """`parts` has the rows of each table, or of each side."""
     arrays = {name: cells.plain(column) for name, column in columns.items()}
     salts = dict(zip(arrays, random_words(len(arrays)) | np.uint64(1), strict=True))
     contents = np.zeros(len(next(iter(arrays.values()))), np.uint64)
@@ -68,9 +75,9 @@ def read_table(columns: dict[str, pa.Array], labels: Sequence[str]) -> Table:
 
     drawn = lots(mix(contents.copy()))
     sample = lowest(drawn, SMALL)
-    fields = [_field(name, arrays[name], buckets[name], salts[name], sample, name in labels) for name in arrays]
+    fields = [_field(name, arrays[name], buckets[name], salts[name], sample, name in labels, parts) for name in arrays]
     for field in fields:
-        if field.is_row_id:
+        if not field.is_content:
             contents -= field.terms()
     return Table(fields, _compared(fields), contents, drawn, sample)
 
@@ -79,13 +86,25 @@ def buckets_of(words: Words) -> Buckets:
     return (words >> np.uint64(48)).astype(np.uint16)
 
 
-def _field(name: str, values: pa.Array, buckets: Buckets, salt: np.uint64, sample: Ints, is_label: bool) -> Field:
+def _field(
+    name: str, values: pa.Array, buckets: Buckets, salt: np.uint64, sample: Ints, is_label: bool, parts: Sequence[Ints]
+) -> Field:
     is_whole = not values.null_count
     glimpse = values.take(sample[:_GLIMPSE] if is_whole else sample).drop_null()[:_GLIMPSE]
     kind = cells.kind_of(glimpse)
     could_be_id = is_whole and kind in ("integer", "text") and not is_label
     is_row_id = could_be_id and _all_differ(glimpse) and _all_differ(values)
-    return Field(name, values, glimpse, kind, buckets, salt, is_label, is_row_id)
+    is_counter = could_be_id and kind == "integer" and bool(parts) and all(_counts_rows(values, rows) for rows in parts)
+    is_withheld = not is_whole and any(
+        values.take(rows).null_count == len(rows) for rows in parts
+    )  # as test labels are
+    is_content = not (is_row_id or is_counter or is_withheld or is_fold_column(name))
+    return Field(name, values, glimpse, kind, buckets, salt, is_label, is_row_id, is_content)
+
+
+def _counts_rows(values: pa.Array, rows: Ints) -> bool:
+    """Row ids often start again in each file."""
+    return _all_differ(values.take(rows[:_GLIMPSE])) and _all_differ(values.take(rows))
 
 
 def _all_differ(values: pa.Array) -> bool:

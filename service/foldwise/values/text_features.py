@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from pydantic_core import from_json
 
 from foldwise.arrays import Ints
-from foldwise.values.columns import MIXED, Column, from_values, is_bytes, is_text, mask_of
+from foldwise.values.columns import MIXED, Column, from_values, is_bytes, is_text, mask_of, spell
 from foldwise.values.numbers import not_numbers, trimmed
 from foldwise.values.words import text_ranks
 
 FLAG = "(?i)^(true|false)$"
+_NEEDLESS_ZEROS = r"^(?:(-?\d+)[.,]0*|(-?\d+[.,]\d*[1-9])0+|(?i:nan)())$"
 _LIST = r"(?s)^\[.*\]$"
 
 
@@ -57,6 +58,14 @@ def plain_texts(column: Column) -> pa.Array:
 def equal_texts(column: Column) -> Ints:
     """A number per row, the same for equal texts."""
     return column.spread(text_ranks(plain_texts(column)))
+
+
+def equal_cells(column: Column) -> Ints:
+    """Like `equal_texts` for any values. 1 and 1.0 are equal: one blank makes pandas write a column as decimals."""
+    if pa.types.is_nested(column.values.type) and column.values.type != MIXED:
+        column = replace(column, values=pa.array(map(spell, column.values.to_pylist()), pa.large_string()))
+    texts = pc.replace_substring_regex(plain_texts(column), _NEEDLESS_ZEROS, r"\1\2\3")
+    return column.spread(text_ranks(texts))
 
 
 def with_lists_read(column: Column) -> Column:
