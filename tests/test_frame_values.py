@@ -282,7 +282,7 @@ def test_one_bad_weight_is_refused(request, engine, weight):
         ({"groups": ["g", "row"], "combine_groups": "crossed"}, "output_not_supported"),
         ({"groups": [], "strategy": "kfold"}, "missing_column"),
         ({"groups": ROWS}, "invalid_option"),
-        ({"groups": "g", "times": ROWS}, "option_not_supported"),
+        ({"groups": "g", "features": ROWS}, "option_not_supported"),
         ({"groups": "g", "column": ""}, "invalid_option"),
     ],
 )
@@ -324,7 +324,7 @@ def test_a_row_that_was_not_counted_fails_the_evaluation(request, lazy_engine, t
     pd.DataFrame({"g": ROWS % 30 + 10}).to_csv(path, index=False)
     folded = foldwise.assign_folds(read[lazy_engine](), groups="g")
     pd.DataFrame({"g": ROWS % 30 + 11}).to_csv(path, index=False)
-    with pytest.raises(Exception, match="assign_folds did not count"):
+    with pytest.raises(Exception, match="were not counted"):
         collect(folded)
 
 

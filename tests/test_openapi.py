@@ -74,7 +74,7 @@ def test_every_keyword_is_json_schemas_and_none_is_a_default():
     [
         {"n_splits": 0},
         {"n_bins": 1001},
-        {"test_size": 1},
+        {"test_size": 0},
         {"validation_size": -0.1},
         {"duplicates": {"threshold": -1}},
         {"inner": {"n_splits": 0}},

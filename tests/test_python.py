@@ -155,7 +155,7 @@ def test_what_is_no_table_or_array_is_named():
     assert refusal(groups=["a", pd.NA, "b"]).code == "missing_groups"
     assert "assign_folds" in refusal(foldwise.split, pl.LazyFrame(COLUMNS), groups="id").detail
     assert "dense" in refusal(features=scipy.sparse.eye_array(9).tocsr()).detail
-    assert refusal(times=DAYS, gap=np.timedelta64(1, "M")).code == "invalid_span"
+    assert refusal(times=DAYS, gap=np.timedelta64("NaT")).code == "invalid_span"
 
 
 def test_columns_of_unusual_kinds(splitter):
