@@ -45,6 +45,7 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.backtests
 	$(BIN)/python -m benchmarks.inspection
 	$(BIN)/python -m benchmarks.texts
+	$(BIN)/python -m benchmarks.buffers
 	$(BIN)/python -m benchmarks.intervals
 	$(BIN)/python -m benchmarks.warehouse
 

@@ -1,7 +1,9 @@
 """The four promises, over requests whose strategy, columns and options are drawn together."""
 
+import math
 import random
 from collections import Counter
+from itertools import combinations
 
 import pytest
 
@@ -141,6 +143,32 @@ def test_drawn_backtests_are_refused_or_free_of_leaks():
             answered += 1
             assert not any(oracle_finds(split, columns, design, promised(design, columns)) for split in listed(result))
     assert answered > 20
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_each_request_with_a_buffer_is_refused_or_keeps_its_distance(api, batch):
+    n_answered = 0
+    for seed in range(400 * batch, 400 * (batch + 1)):
+        columns, design = draw_request(seed)
+        draw = random.Random(seed)
+        columns.pop("features", None)
+        near = columns.pop("links", [])
+        if near:
+            extra = {"links": near, "buffer": {"metric": "links"}}
+        else:
+            points = [[draw.randrange(30), draw.randrange(30)] for _ in range(columns["n_rows"])]
+            extra = {"features": points, "buffer": {"metric": "euclidean", "threshold": 2}}
+            near = [(a, b) for a, b in combinations(range(len(points)), 2) if math.dist(points[a], points[b]) <= 2]
+        if not (result := attempt(columns | extra, design)) or len(result) > 100:
+            continue
+        n_answered += 1
+        for split in listed(result):
+            for one in (split, *split.get("inner", ())):
+                assert not oracle_finds(one, columns | {"links": near}, design, {}), seed
+        sent = columns | {name: value for name, value in extra.items() if name != "buffer"}
+        verdict = api.ok("/verify", **(sent | result.verify_options), splits=listed(result))
+        assert verdict["fingerprint"] == result.fingerprint and "buffer_overlap" in verdict["checked"], seed
+    assert n_answered >= 25
 
 
 def test_a_folds_column_comes_only_where_it_says_what_to_train_on():

@@ -47,7 +47,7 @@ SharedGroups = Literal["drop_train", "drop_test", "partition"]
 
 TIME_FIELDS = ("times", "end_times")
 SPANS = ("gap", "embargo", "train_span", "test_span", "step", "min_train_span")
-JSON_OPTIONS = ("links", "duplicates", "pinned", "inner", "splits", "parts")  # written as JSON in a query or a flag
+JSON_OPTIONS = ("links", "duplicates", "buffer", "pinned", "inner", "splits", "parts")  # as JSON in a query or a flag
 COLUMNS = {
     "groups": "Ids that must stay on one side. Several columns are several keys.",
     "labels": "Classes, numbers or lists of classes to balance. Several columns are each balanced.",
@@ -55,7 +55,7 @@ COLUMNS = {
     "end_times": "When each row's label is known.",
     "per": "Entities whose histories are each cut on their own. Only for a model per entity.",
     "weights": "How many rows each row stands for.",
-    "features": "A vector, text or set per row, used only to find duplicates.",
+    "features": "A vector, text or set per row, used only to find duplicates or to measure a buffer.",
     "folds": "Each row's fold, or its part: train, validation or test.",
     "scores": "A score or loss per row; null if the row has none. Several columns are several models.",
 }
@@ -83,6 +83,13 @@ class Duplicates(Model):
     threshold: Number | None = option(
         "Rows at this distance or less are linked. Not a similarity: for 80% alike, use 0.2.", ge=0, le=1e100
     )
+
+
+class Buffer(Model):
+    metric: Literal["haversine", "euclidean", "cosine", "jaccard", "exact", "links"] = option(
+        "Haversine is in km, on latitude and longitude. `links` takes the pairs of rows that were sent.", "links"
+    )
+    threshold: Number | None = option("Rows at this distance or less are never on two sides.", ge=0, le=1e100)
 
 
 class Parsed(Model):
@@ -135,6 +142,7 @@ class DatasetOptions(Options):
     n_rows: Whole | None = option("The row count, when no column is sent.", ge=1)
     links: SkipValidation[list[tuple[int, int]] | None] = option("Pairs of rows that are known duplicates.")
     duplicates: Duplicates | None = option("How near rows of `features` must be to be linked. Default: exact.")
+    buffer: Buffer | None = option("Leaves out the training rows near a test row, by `features` or `links`.")
     label_kind: Literal["auto", "class", "numeric"] = option(
         "`auto`: numeric for fractions, or rare whole numbers.", "auto"
     )

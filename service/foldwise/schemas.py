@@ -7,7 +7,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 Time = float | str
 LabelTotals = dict[str, Any] | float | None
 LabelKind = Literal["class", "multilabel", "numeric"]
-LeakKind = Literal["group_overlap", "row_overlap", "empty_side", "duplicate_overlap", "time_order"]
+LeakKind = Literal["group_overlap", "row_overlap", "empty_side", "duplicate_overlap", "buffer_overlap", "time_order"]
 
 
 class Notice(TypedDict):

@@ -22,6 +22,8 @@ EMPTY_FOLD = 1 << 40  # counts as this many missing classes
 _UNLIKE = 2.000000000001  # two groups differ if their squared norms add up to over this times their product
 _REST = 3  # moves for which a group stays put, so that a swap is not undone at once
 _STEP_COST = 32  # candidates that take as long as the rest of a step
+_WEAKEST_MERGE = 0.25  # of a node's strongest pull: it stays alone rather than bridge a gap
+_JUMPS = 0.1  # the share of a cut's moves that go to any fold, and not to a neighbour's
 
 
 class Folds(NamedTuple):
@@ -614,3 +616,105 @@ def column_profiles(columns: Ints, values: Floats, n_counts: int, depth: int) ->
                 at = child
             largest[column, at] = value
     return largest, units
+
+
+@compiled
+def merge_nodes(sizes: Floats, starts: Ints, others: Ints, strengths: Floats, order: Ints, room: float) -> Ints:
+    """Each node's cluster. A node that is still alone joins the cluster that pulls it most, if that has room."""
+    clusters, loads, pulls = np.arange(len(sizes)), sizes.copy(), np.zeros(len(sizes))
+    loose = -1  # the cluster that gathers nodes without ties
+    for node in order:
+        if loads[node] != sizes[node]:
+            continue
+        best, most = -1, 0.0
+        for tie in range(starts[node], starts[node + 1]):
+            pulls[clusters[others[tie]]] += strengths[tie]
+        for tie in range(starts[node], starts[node + 1]):
+            cluster = clusters[others[tie]]
+            if pulls[cluster] > most * loads[cluster] and loads[cluster] + sizes[node] <= room:
+                best, most = cluster, pulls[cluster] / loads[cluster]
+        strongest = 0.0
+        for tie in range(starts[node], starts[node + 1]):
+            cluster = clusters[others[tie]]
+            strongest = max(strongest, pulls[cluster] / loads[cluster])
+            pulls[cluster] = 0.0
+        if starts[node] == starts[node + 1]:
+            if loose >= 0 and loads[loose] + sizes[node] <= room:
+                best = loose
+            else:
+                loose = node
+        if best >= 0 and most >= _WEAKEST_MERGE * strongest:
+            clusters[node] = best
+            loads[best] += sizes[node]
+    return clusters
+
+
+@compiled
+def heaviest_first(sizes: Floats, order: Ints, dues: Floats) -> Ints:
+    """Each node in turn goes to the fold that is least full, so none stays empty."""
+    folds, loads = np.zeros(len(sizes), np.int64), np.zeros(len(dues))
+    for node in order:
+        best = 0
+        for fold in range(len(dues)):
+            if loads[fold] / dues[fold] < loads[best] / dues[best]:
+                best = fold
+        folds[node] = best
+        loads[best] += sizes[node]
+    return folds
+
+
+@compiled
+def _outside(load: float, low: float, high: float) -> float:
+    """How far a load is from its band. The square shares out what cannot be helped."""
+    miss = max(load - high, low - load, 0.0)
+    return miss + miss * miss / high
+
+
+@compiled
+def anneal_cut(
+    sizes: Floats,
+    starts: Ints,
+    others: Ints,
+    strengths: Floats,
+    folds: Ints,
+    lows: Floats,
+    highs: Floats,
+    price: float,
+    heat: float,
+    n_sweeps: int,
+    state: Words,
+) -> Ints:
+    """The cheapest folds met, by the ties that are cut and the `price` of each row outside a band."""
+    loads = np.zeros(len(lows))
+    for node in range(len(sizes)):
+        loads[folds[node]] += sizes[node]
+    best, change = folds.copy(), 0.0
+    for sweep in range(n_sweeps):
+        warmth = heat * max(1 - 1.25 * (sweep + 1) / n_sweeps, 0.0)
+        for node in range(len(sizes)):
+            first, stop, source, size = starts[node], starts[node + 1], folds[node], sizes[node]
+            if first == stop or _uniform(state) < _JUMPS:
+                target = int(_uniform(state) * len(lows))
+            else:
+                target = folds[others[first + int(_uniform(state) * (stop - first))]]
+            if target == source or loads[source] == size:
+                continue
+            held, pulled = 0.0, 0.0
+            for tie in range(first, stop):
+                if folds[others[tie]] == source:
+                    held += strengths[tie]
+                elif folds[others[tie]] == target:
+                    pulled += strengths[tie]
+            missed = _outside(loads[source] - size, lows[source], highs[source])
+            missed -= _outside(loads[source], lows[source], highs[source])
+            missed += _outside(loads[target] + size, lows[target], highs[target])
+            missed -= _outside(loads[target], lows[target], highs[target])
+            cost = held - pulled + price * missed
+            if cost <= warmth * (held + pulled) * _uniform(state):
+                folds[node] = target
+                loads[source] -= size
+                loads[target] += size
+                change += cost
+        if change < 0:
+            best, change = folds.copy(), 0.0
+    return best

@@ -112,7 +112,7 @@ def set_twins(sets: ItemSets, threshold: float, limits: Limits) -> Twins:
 
 def find_twins(features: Numbers, rule: Duplicates, limits: Limits) -> Twins:
     check_rule(rule)
-    codes, count = _same_rows(features)
+    codes, count = same_rows(features)
     if rule.threshold is None or (rule.metric != "cosine" and rule.threshold == 0):
         return Twins(codes, count)
     remedy = "Find the near pairs with a neighbour index of your own, and send them as `links`."
@@ -120,16 +120,24 @@ def find_twins(features: Numbers, rule: Duplicates, limits: Limits) -> Twins:
     limits.check("max_duplicate_work", neighbours.work(count, features.shape[1]), what, remedy, "duplicates")
     limits.reserve(features.nbytes + count * (14 * features.shape[1] + 200) + 100 * 2**20 * min(count / 2048, 1) ** 2)
     points = features if count == len(features) else features[first_rows(codes, count)]
-    if rule.metric == "euclidean":
-        return Twins(codes, count, points, rule.threshold * _SLACK)
-    points = _directions(points)
-    if points.shape[1] <= neighbours.MOST_TREE_DIMENSIONS:  # a tree cannot part equal points
-        same, count = _same_rows(points)
+    points, radius = as_points(points, rule)
+    if (
+        rule.metric == "cosine" and points.shape[1] <= neighbours.MOST_TREE_DIMENSIONS
+    ):  # a tree cannot part equal points
+        same, count = same_rows(points)
         codes, points = same.take(codes), points[first_rows(same, count)]
-    return Twins(codes, count, points, (2 * (rule.threshold + _COSINE_SLACK)) ** 0.5)
+    return Twins(codes, count, points, radius)
 
 
-def _same_rows(features: Numbers) -> tuple[Ints, int]:
+def as_points(vectors: Numbers, rule: Duplicates) -> tuple[Numbers, float]:
+    """Points, and the straight-line distance between them that stands for a euclidean or cosine threshold."""
+    assert rule.threshold is not None
+    if rule.metric == "euclidean":
+        return vectors, rule.threshold * _SLACK
+    return _directions(vectors), (2 * (rule.threshold + _COSINE_SLACK)) ** 0.5
+
+
+def same_rows(features: Numbers) -> tuple[Ints, int]:
     """A code for each distinct row, in order of first appearance."""
     rows = np.ascontiguousarray(features + 0)  # adding 0 turns -0.0 into 0.0
     kind = pa.binary(rows.shape[1] * rows.itemsize)

@@ -29,11 +29,15 @@ def read_features(
     if rule.metric == "jaccard":
         twins = _overlapping(columns, rule, decimal, limits)
         return twins, [twins.codes]
+    features = read_vectors(columns, rule, decimal, limits)
+    return find_twins(features, rule, limits), list(features.T)
+
+
+def read_vectors(columns: list[Column], rule: Duplicates, decimal: str | None, limits: Limits) -> Numbers:
     is_row = rule.metric == "exact" and len(columns) > 1
     parts = [(_cells if is_row else _vectors)(column, rule, decimal) for column in columns]
     limits.reserve(4 * sum(part.nbytes for part in parts))
-    features = parts[0] if len(parts) == 1 else np.hstack(parts)
-    return find_twins(features, rule, limits), list(features.T)
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 def _cells(column: Column, rule: Duplicates, decimal: str | None) -> Numbers:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Floats, Ints, Numbers
 from foldwise.balance.table import CountTable, Entries
+from foldwise.dataset.buffers import Surroundings
 from foldwise.dataset.duplicates import Twins, duplicate_sets
 from foldwise.dataset.groups import Edges, Grouping
 from foldwise.dataset.id_space import Pool, cover
@@ -38,6 +39,8 @@ class Dataset:
     weight_unit: float = 1.0
     outer: Outer | None = None
     entities: Grouping | None = None  # whose histories are each on their own
+    buffer: Surroundings | None = None
+    plane: tuple[Numbers, Numbers] | None = None  # across and up, if `features` can be drawn on a map
     _tables: dict[Any, CountTable] = field(default_factory=dict)
 
     @property
@@ -142,4 +145,5 @@ class Dataset:
             weight_unit=self.weight_unit,
             outer=outer,
             entities=self.entities and self.entities.take(rows),
+            buffer=self.buffer and self.buffer.take(rows),
         )

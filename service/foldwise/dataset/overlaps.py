@@ -67,6 +67,24 @@ class Overlaps:
         self._settle(targets, queries[lacking[queries]], mark, lambda left: left.of_partners(lacking))
         return ~lacking[queries]
 
+    def pairs(self, enough: int) -> tuple[Ints, Ints]:
+        """Pairs within the threshold: all of them, except between sets that have `enough` already."""
+        everything = np.arange(self.sets.shape[0])
+        degrees = np.zeros(len(everything), np.int64)
+        found = [np.zeros((2, 0), np.int64)]
+
+        def either_lacks(ones: Ints, others: Ints) -> Mask:
+            return np.asarray(np.minimum(degrees.take(ones), degrees.take(others)) < enough)
+
+        def collect(candidates: Candidates) -> None:
+            for pairs in self._matches(candidates, either_lacks):
+                found.append(np.stack(pairs))
+                np.add.at(degrees, found[-1].ravel(), 1)
+
+        self._settle(everything, everything, collect, lambda left: left.of_owners(degrees < enough))
+        ones, others = np.concatenate(found, axis=1)
+        return ones, others
+
     def _settle(self, larger: Ints, smaller: Ints, compare: Compare, unsettled: Narrow) -> None:
         """Among many sets that are alike, a few pairs each make the other pairs needless. So samples go first."""
         candidates = self._prefixes.by_prefix(larger, smaller)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.arrays import Ints
+from foldwise.dataset.buffers import read_buffer
 from foldwise.dataset.duplicates import duplicate_sets, refuse_one_set
 from foldwise.dataset.features import read_features
 from foldwise.dataset.groups import Edges, Grouping
@@ -109,7 +110,13 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
     timeline = read_timeline(times, column_of(request, "end_times"), options, weights) if times else None
     links = _read_links(options.links, n_rows)
     rule = options.duplicates or Duplicates()
-    twins, vectors = read_features(columns_of(request, "features"), rule, options.decimal, limits)
+    features = columns_of(request, "features")
+    buffer = read_buffer(features, links, n_rows, options, limits)
+    twins, vectors = read_features([] if buffer and not options.duplicates else features, rule, options.decimal, limits)
+    plane = (vectors[0], vectors[1]) if len(vectors) == 2 and rule.metric in ("euclidean", "cosine") else None
+    if buffer:
+        links = None if buffer.links else links
+        vectors = vectors or list(buffer.sort_keys)
     if twins and isinstance(options, SplitOptions):
         refuse_one_set(twins)
     joins = [edges for edges in (links, ids and twins and twins.sets.edges()) if edges]
@@ -137,6 +144,8 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
         weights,
         unit,
         entities=_read_entities(request, options),
+        buffer=buffer,
+        plane=(buffer and buffer.plane) or plane,
     )
 
 

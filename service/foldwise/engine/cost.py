@@ -1,5 +1,7 @@
 """What a split will cost, worked out from its draft and refused before any of the work."""
 
+from math import comb
+
 from foldwise.answer import Shape
 from foldwise.dataset.model import Dataset
 from foldwise.dataset.read import check_classes
@@ -9,6 +11,7 @@ from foldwise.values.labels import Classes
 
 _VISITS_PER_PARTITION = 20  # dealing a row takes about as long as this many passes over it
 _VISITS_PER_PIN = 100  # pins are matched anew with each training side
+_SEARCHES_PER_CUT = 8
 _VALUES_PER_VISIT = 10  # further ids and labels of a row that take as long again
 
 
@@ -22,6 +25,8 @@ def check_cost(data: Dataset, draft: Draft, inner: Draft | None, n_inner_pins: i
     limits.check(
         "max_row_visits", visits, "rows x splits to work through", "Ask for fewer splits or repeats.", "n_splits"
     )
+    if data.buffer:
+        data.buffer.check_work(_searches(draft) + (draft.n_splits * _searches(inner) if inner else 0), limits)
     check_classes(data, max(one.n_splits * one.scheme.n_tested for one in (draft, inner) if one), limits)
     limits.reserve(2 * data.n_rows * (draft.n_repeats + draft.n_splits * _vectors_kept(inner)))
     return n_splits
@@ -41,6 +46,11 @@ def check_listing(data: Dataset, draft: Draft, inner: Draft | None, shape: Shape
         remedy = '`"output": "folds"` cannot describe these splits, so ask for fewer, or make them in process.'
     limits.check("max_row_numbers", size, "row numbers in its answer", remedy, "output")
     limits.reserve(size)  # the answer is streamed, but a long one should not pass for a small job
+
+
+def _searches(draft: Draft) -> int:
+    """A buffer is searched to cut the folds, and for each pair of sides to clear it and then to check it."""
+    return _SEARCHES_PER_CUT * draft.n_dealt + 2 * draft.n_splits * comb(len(draft.scheme.sides), 2)
 
 
 def _listed(data: Dataset, draft: Draft) -> int:

@@ -68,7 +68,7 @@ def _check_output(options: SplitOptions, draft: Draft) -> None:
     one_column = draft.fits_one_column and not options.inner
     if options.output in ("folds", "groups") and not one_column:
         detail = (
-            f'`"output": "{options.output}"` cannot describe these splits: with time splits, crossed keys, '
+            f'`"output": "{options.output}"` cannot describe these splits: with time splits, buffers, crossed keys, '
             "combinations, repeats or nesting, one fold per row does not say what to train on. "
             'Use "table", "splits" or "diagnostics".'
         )
@@ -89,7 +89,7 @@ def _verify_options(
         found |= time_check(options, draft)
         if design and inner:
             found["inner"] = time_check(design, inner)
-    elif not data.groupings:
+    elif not (data.groupings or data.buffer):
         found["independent_rows"] = True
     if not data.keys:
         found["n_rows"] = data.n_rows

@@ -43,6 +43,12 @@ def _empty_side(data: Dataset, design: Design, side: str, number: int) -> Invali
         causes.append("end_times")
     if len(data.groupings) > 1:
         causes.append("combine_groups")
+    if data.buffer:
+        detail = (
+            f"The {side} side of split {number} is empty: all its rows are within the `buffer` of held-out rows. "
+            "Lower its threshold, which is a distance, or hold out fewer rows at a time."
+        )
+        return InvalidRequestError("empty_side", "buffer", detail)
     causes = causes or ["groups"]
     named = " and ".join(f"`{cause}`" for cause in causes)
     detail = (

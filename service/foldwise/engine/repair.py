@@ -113,6 +113,9 @@ def _new_roles(
         return [roles for roles, _ in dropped], max(forced for _, forced in dropped), None
     if inspector.first_leak(old) is None:
         return [split.roles for split in old], 0, None
+    if data.buffer:
+        detail = f"Moving rows cannot clear a `buffer`: wherever the border runs, rows lie next to it. {DROP_INSTEAD}"
+        raise InvalidRequestError("option_not_supported", "mode", detail)
     if (partition := partition_of(old)) is None:
         detail = f"These splits give a row no single part or fold that it could move from. {DROP_INSTEAD}"
         raise InvalidRequestError("option_not_supported", "mode", detail)

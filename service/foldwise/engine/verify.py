@@ -72,10 +72,13 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
 
 def read_splits(request: Request, options: GivenOptions, limits: Limits) -> tuple[Dataset, Plan]:
     data = read_dataset(request, options, limits)
-    if not (data.groupings or data.timeline or options.independent_rows):
+    if not (data.groupings or data.timeline or data.buffer or options.independent_rows):
         detail = "There is nothing to check the splits against. Send `groups`, `times`, `links` or `features`."
         raise InvalidRequestError("missing_column", "groups", detail)
-    return data, read_plan(request, options, data.n_rows, limits)
+    plan = read_plan(request, options, data.n_rows, limits)
+    if data.buffer:
+        data.buffer.check_work(2 * (len(plan) + sum(len(inner) for inner in plan.inner if inner)), limits)
+    return data, plan
 
 
 def _violations(

@@ -11,6 +11,7 @@ from foldwise.answer import Answer, ModelsScored, TableInspected, violations_of
 from foldwise.dataset.model import Dataset
 from foldwise.formats import summary
 from foldwise.formats.diagram import diagram
+from foldwise.formats.fold_map import fold_map
 from foldwise.schemas import ScoresAnswer, SplitDiagnostics, Violation
 from foldwise.values.labels import Classes, class_names
 from foldwise.wording import shorten
@@ -50,6 +51,7 @@ def render(answer: Answer) -> str:
         page,
         n_shown=len(numbers),
         diagram=diagram(data, answer.plan, numbers),
+        map=fold_map(data, answer.plan, numbers),
         sizes=summary.split_table(diagnostics, numbers),
         bars=[split["n_test"] / largest for split in splits],
         labels=_class_shares(data, numbers, splits),

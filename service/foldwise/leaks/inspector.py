@@ -6,6 +6,7 @@ from typing import cast, get_args
 import numpy as np
 
 from foldwise.dataset.model import Dataset
+from foldwise.leaks.buffer_overlap import BufferOverlap
 from foldwise.leaks.check import Check, Leak, Sides
 from foldwise.leaks.duplicate_overlap import DuplicateOverlap
 from foldwise.leaks.empty_side import EmptySide
@@ -18,7 +19,15 @@ from foldwise.plan import Plan, Split
 from foldwise.schemas import LeakKind
 
 # In the order in which a split's violations are listed.
-CHECKS: tuple[type[Check], ...] = (EmptySide, RowOverlap, GroupOverlap, DuplicateOverlap, TimeOrder, EntityTimeOrder)
+CHECKS: tuple[type[Check], ...] = (
+    EmptySide,
+    RowOverlap,
+    GroupOverlap,
+    DuplicateOverlap,
+    BufferOverlap,
+    TimeOrder,
+    EntityTimeOrder,
+)
 
 
 class Inspector:

@@ -25,7 +25,7 @@ from foldwise.wording import quote
 
 Frame = TypeVar("Frame")
 
-_NEEDS_ROWS = ("features", "links", "duplicates", "n_rows", "parts")
+_NEEDS_ROWS = ("features", "links", "duplicates", "buffer", "n_rows", "parts")
 _BY_TIME = ("blocked", "purged_kfold", "holdout")
 _NEEDS_COLUMNS = ("output", "inner")
 _ONE_AT_MOST = ("n_repeats", "n_test_folds")

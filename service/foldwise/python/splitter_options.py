@@ -6,7 +6,7 @@ from typing import Any
 from foldwise.errors import InvalidRequestError
 from foldwise.options import SplitOptions, StrategyName
 from foldwise.python.inputs import to_request
-from foldwise.strategies import STRATEGIES
+from foldwise.strategies import STRATEGIES, buffered
 from foldwise.strategies.draft import given_options, k_folds, unsupported
 
 ROUTED = ("groups", "times", "end_times")
@@ -46,6 +46,10 @@ def check_design(design: SplitOptions, names: Mapping[str, Any], *, stratify: bo
     _refuse_held_out_rows(design)
     _check_stratify(design, names, stratify)
     strategy = design.strategy or _default_strategy(design, names)
+    if design.buffer:
+        if design.buffer.metric == "links":
+            raise unsupported("links", "A Splitter", _UNSUPPORTED["links"])
+        buffered.check_design(strategy, design, has_times="times" in names)
     for option in given_options(design):
         if option not in STRATEGIES[strategy].OPTIONS:
             takers = " or ".join(name for name, taker in STRATEGIES.items() if option in taker.OPTIONS)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from foldwise.options import (
     COLUMNS,
+    Buffer,
     Design,
     Duplicates,
     InspectOptions,
@@ -49,12 +50,14 @@ _NOT_COUNTED = {
     "per",
     "features",
     "duplicates",
+    "buffer",
     "n_repeats",
     "n_test_folds",
 }
 # Each class, its model, and what the call does not take or has a parameter of its own for.
 _CLASSES: list[tuple[str, type[Model], set[str]]] = [
     ("DuplicatesKeywords", Duplicates, set()),
+    ("BufferKeywords", Buffer, set()),
     ("DesignKeywords", Design, set()),
     ("TimeCheckKeywords", TimeCheck, set()),
     ("SplitKeywords", SplitOptions, set(SplitOptions.columns)),

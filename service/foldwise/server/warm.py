@@ -2,6 +2,7 @@
 
 import gc
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,8 @@ def up() -> None:
     foldwise.split(groups=groups, n_splits=7, n_repeats=2)
     foldwise.split(groups=groups, labels=groups % 3)
     foldwise.repair(groups=groups, folds=np.arange(len(groups)) % 2)
+    buffered: dict[str, Any] = {"buffer": {"metric": "euclidean", "threshold": 1}}
+    foldwise.split(features=np.arange(200.0), **buffered)
     for model in MODELS.values():
         model.parse({})
     gc.freeze()  # or the collector would copy every shared page into each worker

@@ -10,6 +10,7 @@ from foldwise.errors import InvalidRequestError
 from foldwise.options import Design, StrategyName
 from foldwise.strategies import (
     blocked,
+    buffered,
     group_kfold,
     holdout,
     kfold,
@@ -43,6 +44,8 @@ def choose(data: Dataset, design: Design) -> StrategyName:
     if data.timeline:
         is_one_split = (design.test_size or design.validation_size) and not design.n_splits
         return "holdout" if is_one_split else "blocked"
+    if data.buffer:
+        return "group_kfold"
     if data.groups:
         return "stratified_group_kfold" if data.labels else "group_kfold"
     detail = (
@@ -57,6 +60,8 @@ def draft(data: Dataset, design: Design) -> Draft:
     strategy = STRATEGIES[name]
     if data.entities and name not in ("blocked", "holdout"):
         raise unsupported("per", name, "Leave it out, or set `strategy` to blocked or holdout.")
+    if data.buffer:
+        return buffered.draft(name, data, design)
     for option in given_options(design):
         if option not in strategy.OPTIONS:
             chosen = "" if design.strategy else ", the default for these columns,"

@@ -15,6 +15,7 @@ from foldwise.plan import Filter, Plan
 from foldwise.roles import Roles, keep_where
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.final_test import FoldsAndTest
+from foldwise.strategies.chains import refuse_chains
 from foldwise.strategies.draft import Draft, k_folds, refuse_options, unsupported
 from foldwise.strategies.sizes import share_of
 from foldwise.wording import quote
@@ -31,6 +32,7 @@ def deal(data: Dataset, design: Design, scheme: Scheme, *, stratified: bool, sha
         raise InvalidRequestError("too_few_groups", "groups", detail)
     for grouping in data.groupings or (data.units,):
         require_groups(data, grouping, scheme.n_buckets)
+    refuse_chains(data, 1 / scheme.n_buckets if shares is None else float(shares.max()))
     if design.pinned and crossed:
         raise unsupported("pinned", "A split by crossed keys", "A row has no single fold to keep. Use `linked` keys.")
 
@@ -89,7 +91,10 @@ def require_groups(data: Dataset, grouping: Grouping, needed: int) -> None:
             '"crossed" (at the cost of unused rows), or `id_space` to "separate" if each key has ids of its own.'
         )
     elif data.duplicate_sets and data.duplicate_sets.count < data.n_rows:
-        detail = f"{problem} once duplicates are linked. Lower the `duplicates` threshold, or check `links`."
+        detail = (
+            f"{problem} once duplicates are linked. Lower the `duplicates` threshold, or check `links`. "
+            "If near rows chain, keep them apart with `buffer` instead."
+        )
     else:
         where = f" in {quote(grouping.name)}" if data.groupings else ""
         detail = f"{problem}{where}, and no fold may be empty. Ask for fewer folds or parts, or send more {noun}."

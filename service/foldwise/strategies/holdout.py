@@ -37,11 +37,11 @@ def draft(data: Dataset, design: Design) -> Draft:
     if not data.groupings and not design.independent_rows:
         detail = "A holdout needs `groups` or `times`. If the rows really are independent, set `independent_rows`."
         raise InvalidRequestError("missing_column", "groups", detail)
-    scheme, shares = _parts(data, design)
+    scheme, shares = parts_of(data, design)
     return deal(data, design, scheme, stratified=bool(data.labels), shares=shares)
 
 
-def _parts(data: Dataset, design: Design) -> tuple[Parts, Floats]:
+def parts_of(data: Dataset, design: Design) -> tuple[Parts, Floats]:
     test = share_of(design.test_size or 0.2, data, design)
     validation = share_of(design.validation_size or 0.0, data, design, "validation_size")
     train = round(1 - test - validation, 12)
@@ -64,7 +64,7 @@ def _chronological(data: Dataset, timeline: Timeline, design: Design) -> Draft:
         scheme = Parts(tuple(ROLES) if len(design.cutoffs) == 2 else TWO_SIDES)
         later = at_cutoffs(timeline, design, warnings)
     else:
-        scheme, shares = _parts(data, design)
+        scheme, shares = parts_of(data, design)
         require_times(timeline, len(shares), "times")
         distinct, before = timeline.distribution
         firsts = snap(timeline, np.cumsum(shares[:-1]) * before[-1]).tolist()

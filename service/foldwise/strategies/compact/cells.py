@@ -1,0 +1,46 @@
+"""Points gathered into boxes, each halved until it holds few enough. Dense regions get small boxes."""
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+
+_KEY_BITS = 62
+
+
+def cells_of(axes: list[Ints], bits: int, most_rows: int) -> tuple[Ints, Floats]:
+    """Each row's cell, and the cells' centres in whole numbers. The values of `axes` are below 2^bits."""
+    kept_bits = min(bits, _KEY_BITS // len(axes))
+    keys = _interleaved([values >> (bits - kept_bits) for values in axes], kept_bits)
+    order = np.argsort(keys)
+    starts = _halved(keys.take(order), kept_bits * len(axes), most_rows)
+    sizes = np.diff(starts, append=len(keys))
+    codes = np.empty(len(keys), np.intp)
+    codes[order] = np.repeat(np.arange(len(starts)), sizes)
+    return codes, np.column_stack([np.bincount(codes, values) // sizes for values in axes])
+
+
+def _interleaved(axes: list[Ints], bits: int) -> Ints:
+    """Morton keys: the points of a box have the leading bits in common."""
+    spread = np.zeros(1, np.int64)
+    for bit in range(bits):
+        spread = np.append(spread, spread | 1 << bit * len(axes))
+    keys = np.zeros(len(axes[0]), np.int64)
+    for values in axes:
+        keys <<= 1
+        keys |= spread.take(values)
+    return keys
+
+
+def _halved(keys: Ints, n_bits: int, most_rows: int) -> Ints:
+    """Where each box begins among the ascending keys."""
+    starts, stops = np.array([0]), np.array([len(keys)])
+    found = [starts]
+    for bit in reversed(range(n_bits)):
+        crowded = (stops - starts > most_rows) & (keys[starts] != keys[stops - 1])
+        starts, stops = starts[crowded], stops[crowded]
+        middles = np.searchsorted(keys, (keys[starts] >> bit | 1) << bit).clip(starts, stops)
+        is_cut = (starts < middles) & (middles < stops)
+        found.append(middles[is_cut])
+        starts = np.append(starts, middles[is_cut])
+        stops = np.append(np.where(is_cut, middles, stops), stops[is_cut])
+    return np.sort(np.concatenate(found))
