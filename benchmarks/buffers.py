@@ -3,10 +3,14 @@
 import sys
 import time
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 import foldwise
@@ -66,11 +70,11 @@ def by_medians(points, n_folds=N_FOLDS):
 def by_verde(points, radius):
     """The block size and shuffling that lose least, among those with sizes within 10% if there are any."""
     block_k_fold = import_module("verde").BlockKFold
-    tries = [
-        folds_of(block_k_fold(spacing, n_splits=N_FOLDS, shuffle=shuffle, random_state=0).split(points), len(points))
-        for spacing in (2.5, 5, 10, 20)
-        for shuffle in (False, True)
-    ]
+    tries = []
+    for spacing, shuffle in product((2.5, 5, 10, 20), (False, True)):
+        with suppress(ValueError):  # fewer blocks than folds
+            splitter = block_k_fold(spacing, n_splits=N_FOLDS, shuffle=shuffle, random_state=0)
+            tries.append(folds_of(splitter.split(points), len(points)))
     return min(tries, key=lambda folds: (max(size_ratio(folds), 1.1), share_lost(points, folds, radius)))
 
 
@@ -81,7 +85,7 @@ def losses():
         rivals["verde"] = by_verde
     columns = [title for name in rivals for title in (name, f"ours / {name}")]
     heading("Training rows lost: 5,000 points, mean of 3 seeds", "data", "buffer", "ours", "worst sizes", *columns)
-    for n_clusters, radius in (8, 2), (30, 1), (30, 2), (30, 5), (100, 2), (0, 2):
+    for n_clusters, radius in (3, 2), (8, 2), (30, 1), (30, 2), (30, 5), (100, 2), (0, 2):
         sets = [clustered(5000, n_clusters, seed) if n_clusters else uniform(5000, seed) for seed in range(3)]
         ours = [folds_of(split(points, radius), len(points)) for points in sets]
         lost = np.mean([share_lost(points, folds, radius) for points, folds in zip(sets, ours, strict=True)])
@@ -91,6 +95,16 @@ def losses():
             cells += [f"{theirs:.2%}", f"{lost / theirs:.2f}"]
         name = f"{n_clusters} clusters" if n_clusters else "uniform"
         row(name, radius, f"{lost:.2%}", f"{max(map(size_ratio, ours)):.3f}", *cells)
+
+
+def chains():
+    heading("Chained links: 2,000 rows", "largest component", "kept", "sizes", "kept by random folds")
+    points, radius = uniform(2000, 0), 3
+    links = cKDTree(points).query_pairs(radius, output_type="ndarray")
+    _, components = connected_components(coo_array((np.ones(len(links)), links.T), shape=(2000, 2000)), directed=False)
+    ours = folds_of(foldwise.split(links=links, n_rows=2000, buffer={"metric": "links"}), 2000)
+    kept, at_random = (1 - share_lost(points, folds, radius) for folds in (ours, np.arange(2000) % N_FOLDS))
+    row(f"{np.bincount(components).max() / 2000:.0%}", f"{kept:.1%}", f"{size_ratio(ours):.3f}", f"{at_random:.1%}")
 
 
 def speed():
@@ -110,5 +124,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("losses", "speed"):
-        {"losses": losses, "speed": speed}[part]()
+    for part in sys.argv[1:] or ("losses", "chains", "speed"):
+        {"losses": losses, "chains": chains, "speed": speed}[part]()

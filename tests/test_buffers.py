@@ -1,11 +1,11 @@
 """Buffers, against distances measured pair by pair."""
 
-import io
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import KDTree
 
 import foldwise
 from oracle import codes, listed, refusal
@@ -98,9 +98,13 @@ def test_exactly_the_near_rows_are_unused_in_any_row_order(case):
 
 def test_many_points_share_cells_and_keep_their_folds():
     points = np.random.default_rng(2).integers(0, 400, (20_000, 2))
-    result = foldwise.split(features=points, buffer=NEAR)
-    assert size_ratio(result) <= 1.1 and share_kept(result) > 0.95
-    moved = foldwise.split(features=points[::-1], buffer=NEAR)
+    wide = NEAR | {"threshold": 40}
+    result = foldwise.split(features=points, buffer=wide)
+    assert size_ratio(result) <= 1.1 and share_kept(result) > 0.8
+    for train, test in result:
+        distances, _ = KDTree(points[test]).query(points, distance_upper_bound=41)
+        assert np.array_equal(train, np.flatnonzero(distances > 40))
+    moved = foldwise.split(features=points[::-1], buffer=wide)
     assert sets_tested(moved, np.arange(len(points))[::-1]) == sets_tested(result)
 
 
@@ -158,16 +162,13 @@ def test_chains_are_refused_and_a_buffer_splits_them():
     assert "dominant_group" in codes(foldwise.split(groups=np.maximum(along, 1860), links=CHAIN))
 
 
-def test_columns_are_latitude_then_longitude_unless_their_names_say(api):
+def test_columns_are_latitude_then_longitude_unless_their_names_say(tmp_path):
     lat, lon = CASES["date line"][0].T
     expected = foldwise.split(features=CASES["date line"][0], buffer=KM).fingerprint
     for columns in {"y": lat, "x": lon}, {"pickupLng": lon, "pickupLat": lat}, {"LONGITUDE": lon, "north": lat}:
         assert foldwise.split(pd.DataFrame(columns), features=list(columns), buffer=KM).fingerprint == expected
-    table = io.StringIO()
-    pd.DataFrame({"x": lon, "y": lat}).to_csv(table, index=False)
-    path = '/folds?features=y&features=x&buffer={"metric":"haversine","threshold":60}'
-    answer = api.post(path, content=table.getvalue(), headers={"Content-Type": "text/csv"})
-    assert answer.json()["fingerprint"] == expected
+    pd.DataFrame({"x": lon, "y": lat}).to_csv(tmp_path / "points.csv", index=False)
+    assert foldwise.split(tmp_path / "points.csv", features=["y", "x"], buffer=KM).fingerprint == expected
 
 
 def test_verify_finds_the_near_rows_and_repair_drops_them():
@@ -190,9 +191,9 @@ def test_a_splitter_buffers_whichever_rows_it_is_given():
     assert refusal(foldwise.Splitter, features=["x", "y"], buffer=NEAR, n_repeats=2).field == "n_repeats"
 
 
-def test_the_report_has_a_map_of_bounded_size(api):
-    points = np.random.default_rng(3).uniform(0, 100, (10_000, 2)).tolist()
-    page = api.post("/folds", json={"features": points, "buffer": NEAR}, headers={"Accept": "text/html"}).text
+def test_the_report_has_a_map_of_bounded_size():
+    points = np.random.default_rng(3).uniform(0, 100, (10_000, 2))
+    page = foldwise.split(features=points, buffer=NEAR).report()
     drawn = re.search(r'<svg class="map".*?</svg>', page, re.DOTALL)[0]
     assert drawn.count("<title>test") == 5 and len(drawn) < 40_000
 
