@@ -56,7 +56,7 @@ HEADER, _, *ROWS = (
 VALUES = {"n_splits": 3, "balance": "random", "n_repeats": 2, "pinned": {"0": 1}, "n_test_folds": 2, "test_size": 0.3}
 VALUES |= {"validation_size": 0.1, "independent_rows": True, "gap": 8, "embargo": 8, "train_span": 9, "test_span": 5}
 VALUES |= {"step": 2, "min_train_span": 30}
-VALUES |= {"cutoffs": [30], "shared_groups": "drop_test"}
+VALUES |= {"cutoffs": [30], "shared_groups": "drop_test", "buffer": {"metric": "euclidean", "threshold": 2}}
 GROUPS = [group for group, size in enumerate([2] * 11 + [1, 7] * 4 + [3, 3]) for _ in range(size)]
 
 
@@ -81,6 +81,8 @@ def test_each_cell_of_the_option_table(option, column, cell):
         request["test_size"] = 4
     if (strategy, option) == ("blocked", "step"):
         request["test_span"] = 5
+    if option == "buffer":
+        request["features"] = range(60)
     if option == "pinned":
         request["pinned"] = dict.fromkeys("0123", "test" if strategy == "holdout" else 1)
     if cell == "yes":
@@ -122,7 +124,7 @@ def error_codes():
 
 
 def test_every_option_warning_and_setting_is_documented():
-    assert {row[0] for row in ROWS} == Design.model_fields.keys() - {"strategy", "seed"}
+    assert {row[0] for row in ROWS} == Design.model_fields.keys() - {"strategy", "seed"} | {"buffer"}
     source = "".join(file.read_text() for file in (ROOT / "service").rglob("*.py"))
     assert [code for code in re.findall(r'warning\(\s*"(\w+)"', source) if f"`{code}`" not in API] == []
     assert [

@@ -17,6 +17,13 @@ class DuplicatesKeywords(TypedDict, total=False):
     r"""Rows at this distance or less are linked. Not a similarity: for 80% alike, use 0.2."""
 
 
+class BufferKeywords(TypedDict, total=False):
+    metric: Literal["haversine", "euclidean", "cosine", "jaccard", "exact", "links"] | None
+    r"""Haversine is in km, on latitude and longitude. `links` takes the pairs of rows that were sent."""
+    threshold: float | None
+    r"""Rows at this distance or less are never on two sides."""
+
+
 class DesignKeywords(TypedDict, total=False):
     strategy: (
         Literal[
@@ -148,6 +155,8 @@ class SplitKeywords(TypedDict, total=False):
     r"""Pairs of rows that are known duplicates."""
     duplicates: DuplicatesKeywords | None
     r"""How near rows of `features` must be to be linked. Default: exact."""
+    buffer: BufferKeywords | None
+    r"""Leaves out the training rows near a test row, by `features` or `links`."""
     label_kind: Literal["auto", "class", "numeric"] | None
     r"""`auto`: numeric for fractions, or rare whole numbers."""
     n_bins: int | None
@@ -178,7 +187,7 @@ class VerifyKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector, text or set per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates or to measure a buffer."""
     time_check: Literal["forward", "purged", "none"] | None
     r"""How times are checked. Default: forward."""
     gap: Span | None
@@ -209,6 +218,8 @@ class VerifyKeywords(TypedDict, total=False):
     r"""Pairs of rows that are known duplicates."""
     duplicates: DuplicatesKeywords | None
     r"""How near rows of `features` must be to be linked. Default: exact."""
+    buffer: BufferKeywords | None
+    r"""Leaves out the training rows near a test row, by `features` or `links`."""
     label_kind: Literal["auto", "class", "numeric"] | None
     r"""`auto`: numeric for fractions, or rare whole numbers."""
     n_bins: int | None
@@ -239,7 +250,7 @@ class RepairKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector, text or set per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates or to measure a buffer."""
     time_check: Literal["forward", "purged", "none"] | None
     r"""How times are checked. Default: forward."""
     gap: Span | None
@@ -270,6 +281,8 @@ class RepairKeywords(TypedDict, total=False):
     r"""Pairs of rows that are known duplicates."""
     duplicates: DuplicatesKeywords | None
     r"""How near rows of `features` must be to be linked. Default: exact."""
+    buffer: BufferKeywords | None
+    r"""Leaves out the training rows near a test row, by `features` or `links`."""
     label_kind: Literal["auto", "class", "numeric"] | None
     r"""`auto`: numeric for fractions, or rare whole numbers."""
     n_bins: int | None
@@ -338,7 +351,7 @@ class SplitterKeywords(TypedDict, total=False):
     weights: Any
     r"""How many rows each row stands for."""
     features: Any
-    r"""A vector, text or set per row, used only to find duplicates."""
+    r"""A vector, text or set per row, used only to find duplicates or to measure a buffer."""
     strategy: (
         Literal[
             "group_kfold",
@@ -398,6 +411,8 @@ class SplitterKeywords(TypedDict, total=False):
     r"""false if a CSV file has no header line; its columns are then 0, 1, 2 and so on."""
     duplicates: DuplicatesKeywords | None
     r"""How near rows of `features` must be to be linked. Default: exact."""
+    buffer: BufferKeywords | None
+    r"""Leaves out the training rows near a test row, by `features` or `links`."""
     label_kind: Literal["auto", "class", "numeric"] | None
     r"""`auto`: numeric for fractions, or rare whole numbers."""
     n_bins: int | None
