@@ -32,6 +32,8 @@ def jobs(n_rows):
     data, draw = rows(n_rows), np.random.default_rng(2)
     groups, labels, k = data["groups"], data["labels"], max(n_rows // 10, 1)
     uuids = pa.array([draw.bytes(16).hex() for _ in range(k)]).take(groups)
+    paths = pc.binary_join_element_wise("scans", data["text"], pa.array(np.arange(n_rows)).cast(pa.string()), "/")
+    places = draw.uniform([40, -5], [55, 20], (n_rows, 2)).round(5)
     shapes = {
         "UUID ids": ({"groups": uuids}, {}),
         "sparse 64-bit ids": ({"groups": draw.integers(-(2**63), 2**63, k)[groups]}, {}),
@@ -42,6 +44,12 @@ def jobs(n_rows):
         "100 folds": ({"groups": draw.integers(0, 2 * k, n_rows), "labels": labels}, {"n_splits": 100}),
         "unsorted timestamps": ({"times": data["times"]}, {"gap": "1d"}),
         "sorted timestamps": ({"times": data["times"].sort()}, {"gap": "1d"}),
+        "the table back": ({"groups": groups, "labels": labels}, {"output": "table"}),
+        "a final test set": ({"groups": groups, "labels": labels}, {"test_size": 0.2}),
+        "ids inside paths": ({"groups": paths}, {"id_pattern": r"patient-(\d+)"}),
+        "calendar windows": ({"times": data["times"]}, {"test_span": "3mo", "gap": "7d"}),
+        "each entity's history": ({"times": data["times"], "per": groups}, {"test_size": 1}),
+        "a buffer on a map": ({"features": places}, {"buffer": {"metric": "haversine", "threshold": 10}}),
     }
     found = {name: ("folds", *job) for name, job in (designs(n_rows) | shapes).items()}
     found["verify, folds column"] = "verify", {"groups": groups, "folds": groups % 5}, {}
@@ -50,6 +58,10 @@ def jobs(n_rows):
         {"times": groups, "folds": pa.array(["train", "test"]).take((groups > k // 2).view("i1"))},
         {},
     )
+    leaking = np.where(draw.random(n_rows) < 0.02, draw.integers(0, 5, n_rows), groups % 5)
+    found["repair"] = "repair", {"groups": groups, "labels": labels, "folds": leaking}, {}
+    traits = {f"x{number}": (draw.normal(size=k)[groups] + draw.normal(size=n_rows)).round(3) for number in range(3)}
+    found["inspect, 4 columns"] = "inspect", {"table": {"id": groups, **traits}}, {}
     found["scores, two models"] = (
         "scores",
         {"groups": groups, "scores": {name: draw.random(n_rows).round(4) for name in "ab"}},
@@ -71,6 +83,7 @@ def as_columns(columns):
                 else column
             )
             names.setdefault(field, []).append(name)
+    names.pop("table", None)  # /inspect reads every column unasked
     return pa.table(table), names | ({"label_separator": "|"} if isinstance(columns.get("labels"), list) else {})
 
 
@@ -87,8 +100,8 @@ def runs(server, client, folder, call, columns, options):
         status, answer = server.call("POST", path, body, headers)
         assert status == 200, answer[:500]
 
-    brief = {"output": "diagnostics"} if call == "folds" else {}
-    yield partial(post, f"/{call}", as_json(**columns, **options, **brief))
+    brief = {"output": "diagnostics"} if call in ("folds", "repair") else {}
+    yield partial(post, f"/{call}", as_json(**columns, **brief | options))
     for kind in (media.CSV, media.PARQUET, media.ARROW):
         yield partial(post, f"/{call}?{query}", as_table(kind, table), both_ways(kind)) if len(query) < 60_000 else None
     method = "split" if call == "folds" else call
@@ -100,6 +113,8 @@ def runs(server, client, folder, call, columns, options):
         (folder / name).write_text(str(text))
         value = f"@{folder / name}" if isinstance(options[name], dict | np.ndarray) else text
         flags.append(f"--{name.replace('_', '-')}={value}")
+    if "output" in options:
+        flags += ["-o", folder / "out.parquet"]
     yield partial(subprocess.check_output, [sys.executable, "-m", "foldwise", method, folder / "rows.parquet", *flags])
 
 

@@ -146,7 +146,7 @@ def test_a_k_fold_that_drops_rows_keeps_no_leaking_column(tmp_path, mode):
         assert table["fold"].isna().all() and foldwise.verify(table, groups="id").valid
 
 
-def test_rows_without_a_label_move_only_when_asked():
+def test_rows_without_a_label_move_only_when_asked(splitter):
     parts = {"train": pd.DataFrame({"id": GROUPS[:9], "y": 1}), "test": pd.DataFrame({"id": GROUPS[9:]})}
-    assert "'y'" in refusal(foldwise.repair, parts=parts, groups="id").detail
-    assert foldwise.repair(parts=parts, groups="id", mode="move").repair["n_rows_changed"] == 1
+    assert "'y'" in refusal(splitter.repair, parts=parts, groups="id").detail
+    assert splitter.repair(parts=parts, groups="id", mode="move").repair["n_rows_changed"] == 1

@@ -269,6 +269,8 @@ def _refusal(model: type[Parsed], error: ErrorDetails) -> InvalidRequestError:
         detail = f"{quote(field)} is not a field of this request.{hint} The fields are: {', '.join(sorted(names))}."
         return InvalidRequestError("unknown_field", field, detail)
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] == "model_type" and nested:
+        reason = f"it should be a JSON object, with fields such as {', '.join(list(nested.model_fields)[:3])}"
     if Span in get_args(annotation) or len(path) > 2:
         reason = "it should be a number, or text such as a duration or a timestamp"
     hint = nearest(error["input"], choices(annotation)) if isinstance(error["input"], str) else ""

@@ -120,10 +120,11 @@ def _lighter(loads: Floats, fold: int, other: int) -> bool:
 def fill_lightest(sizes: Floats, order: Ints, loads: Floats, heap: Ints, room: Ints, folds: Ints) -> None:
     """Put each group into the lightest fold with room. `heap` starts as the folds with room, lightest first."""
     count = len(heap)
-    for group in order:
+    in_order = sizes[order]  # gathered first, so that the cache misses overlap
+    for position, group in enumerate(order):
         fold = heap[0]
         folds[group] = fold
-        loads[fold] += sizes[group]
+        loads[fold] += in_order[position]
         room[fold] -= 1
         if room[fold] == 0:
             count -= 1

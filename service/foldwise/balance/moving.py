@@ -82,7 +82,12 @@ class Moving:
             ranked = ranked if len(ranked) else order
             kernels.relieve(table, band, self.costs, loads, folds, order, offers)
             self.effort.spend(10 * len(self.packing.table.values) * self.packing.n_folds)
+        least = 0
         for number in range(_ROUNDS):
+            if len(folds) <= _POOL and not self._excess(band, folds):  # with so few groups, a bound is cheap
+                least = least or self._lower_bound(band, self._cost(folds))
+                if self._cost(folds) <= least:
+                    break
             pool = self._pool(folds, ranked, number)
             temperature = float(np.median(np.ptp(self.costs[pool], axis=1)) + 1) / 2 ** (number % 4)
             steps = _STEPS_PER_GROUP * min(len(pool), 100)

@@ -30,7 +30,6 @@ from foldwise.request import Request
 from foldwise.roles import Roles
 from foldwise.schemas import FoldsAnswer, Repair
 from foldwise.shuffling import random_words
-from foldwise.wording import some
 
 _TOO_WIDE = 0.4  # a tolerance from which a part is no longer about what it was
 
@@ -40,7 +39,6 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
     data, old = read_splits(request, options, limits)
     data = data.read_as(suiting_both(data.arrangement, data.wider))
     _check_splits(old, options)
-    _check_columns(request, options)
     check_size(len(old), data.n_rows, limits)
     if options.output in ("splits", "table"):
         limits.check(
@@ -92,16 +90,6 @@ def _check_splits(old: Plan, options: RepairOptions) -> None:
         if empty := [side for side in split.sides if not len(split.rows(side))]:
             detail = f"The {empty[0]} side of split {number} is empty, so there is nothing to repair. Use /folds."
             raise InvalidRequestError("empty_side", "splits", detail)
-
-
-def _check_columns(request: Request, options: RepairOptions) -> None:
-    """A test row without its label is of no use in training."""
-    if request.uneven and "mode" not in options.model_fields_set:
-        detail = (
-            f"Not every table has {some(request.uneven)}, so a row that moved would have blanks. {DROP_INSTEAD} "
-            'If the blanks do no harm, set it to "move".'
-        )
-        raise InvalidRequestError("missing_column", "mode", detail)
 
 
 def _new_roles(

@@ -9,19 +9,23 @@ import pyarrow as pa
 
 from foldwise.arrays import Ints, first_rows
 from foldwise.dataset.read import column_of
+from foldwise.errors import InvalidRequestError
 from foldwise.listing import side_names
 from foldwise.names import is_fold_column
 from foldwise.options import Part, RepairOptions
 from foldwise.plan import Layout, Plan
+from foldwise.repairs.regrouping import DROP_INSTEAD
 from foldwise.request import Request
 from foldwise.roles import TEST, Roles
 from foldwise.schemes.given import Given
 from foldwise.table_back import TableBack
 from foldwise.values.columns import MIXED, as_text
+from foldwise.wording import some
 
 
 def repaired(old: Plan, roles: Sequence[Roles], request: Request, options: RepairOptions) -> tuple[Plan, TableBack]:
     """`roles` are those of each split. In the caller's table, the new columns take the place of those they mend."""
+    _refuse_blanks(old, roles, request, options)
     layout, given = old.layouts[0], column_of(request, "folds")
     names = _names_of_parts(options.parts) if options.parts else None
     if given:
@@ -52,6 +56,18 @@ def repaired(old: Plan, roles: Sequence[Roles], request: Request, options: Repai
     plan.columns = {title: column}
     back = TableBack.of(request, title)
     return plan, replace(back, filled_in=(mended,) if mended else (), names_files=bool(options.parts))
+
+
+def _refuse_blanks(old: Plan, roles: Sequence[Roles], request: Request, options: RepairOptions) -> None:
+    """A test row without its label is of no use in training."""
+    if not request.uneven or "mode" in options.model_fields_set:
+        return
+    if any((new != split.roles).any() for new, split in zip(roles, old, strict=True)):
+        detail = (
+            f"Not every table has {some(request.uneven)}, so the rows that move would have blanks. {DROP_INSTEAD} "
+            'If the blanks do no harm, set it to "move".'
+        )
+        raise InvalidRequestError("missing_column", "mode", detail)
 
 
 def _names_of_parts(parts: list[Part]) -> pa.Array:
