@@ -53,6 +53,11 @@ def jobs(n_rows):
             lists(groups=groups, labels=labels),
         ),
         (
+            "GroupKFold, beside Splitter",
+            sklearn(sk.GroupKFold(), None, groups),
+            sklearn(foldwise.Splitter(), None, groups),
+        ),
+        (
             "LeaveOneGroupOut, 100 groups",
             sklearn(sk.LeaveOneGroupOut(), None, groups % 100),
             lists(groups=groups % 100, strategy="leave_one_group_out"),

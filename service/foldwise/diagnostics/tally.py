@@ -1,6 +1,8 @@
 """The totals of each side of each split: from bucket totals where the splits tile the rows, else row by row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -11,18 +13,11 @@ from foldwise.balance.table import sum_by_index
 from foldwise.dataset.entities import least_gap
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
+from foldwise.diagnostics.patterns import Extent, Patterns, by_split
 from foldwise.plan import Layout
-from foldwise.roles import ROLES, TEST, has_role
+from foldwise.roles import ROLES, TEST, Roles, has_role
 from foldwise.values.labels import Measures
 from foldwise.values.times import Timeline
-
-
-class Extent(NamedTuple):
-    """The stretch of time that a side covers."""
-
-    first: Numbers
-    last: Numbers
-    last_end: Numbers
 
 
 class Content(NamedTuple):
@@ -144,48 +139,48 @@ def _groups_in_buckets(groups: Grouping, layout: Layout, n_buckets: int) -> tupl
 def _from_rows(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> Tally:
     scheme = layout.scheme
     is_lone = scheme.n_splits == 1
-    by_split: list[dict[str, SideTotals]] = []
+    splits: list[dict[str, SideTotals]] = []
     n_unused, n_dropped, gaps, tested = [], [], [], np.zeros(data.n_rows, bool)
-    for split in range(scheme.n_splits):
-        roles = layout.roles(split)
+    for split, (roles, patterns) in enumerate(by_split(data, layout, row_marks)):
         n_unused.append(data.n_rows - np.count_nonzero(roles))
         n_dropped.append(np.count_nonzero(scheme.roles(layout.buckets, split) != roles))
         tested |= has_role(roles, TEST)
-        rows = {side: np.flatnonzero(has_role(roles, ROLES[side])) for side in scheme.sides}
+        rows = {side: cache(partial(_rows_with, roles, ROLES[side])) for side in scheme.sides}  # listed if needed
         totals = {
-            side: _side(data, rows[side], row_marks, n_bins if is_lone or side == "test" else None) for side in rows
+            side: _side(data, patterns, side, rows[side], n_bins if is_lone or side == "test" else None)
+            for side in rows
         }
-        by_split.append(totals)
+        splits.append(totals)
+        pairs = list(combinations(rows, 2))
         if data.timeline and data.entities:
-            within = [least_gap(data.entities, data.timeline, *pair) for pair in combinations(rows.values(), 2)]
+            within = [least_gap(data.entities, data.timeline, rows[one](), rows[other]()) for one, other in pairs]
             gaps.append(None if None in within else min(filter(None, within), default=0))
         elif data.timeline:
-            apart = [_gap(data.timeline, rows[one], totals[one], totals[other]) for one, other in combinations(rows, 2)]
+            apart = [_gap(data.timeline, rows[one], totals[one], totals[other]) for one, other in pairs]
             gaps.append(None if None in apart else min(apart))
-    sides = {side: _stacked([totals[side] for totals in by_split]) for side in scheme.sides}
+    sides = {side: _stacked([totals[side] for totals in splits]) for side in scheme.sides}
     parts = np.concatenate([side.content.loads for side in sides.values() if side.content])
     return Tally(sides, np.array(n_unused), np.array(n_dropped), gaps, parts, tested)
 
 
-def _side(data: Dataset, rows: Ints, row_marks: Words, n_bins: int | None) -> SideTotals:
+def _rows_with(roles: Roles, role: int) -> Ints:
+    return np.flatnonzero(has_role(roles, role))
+
+
+def _side(data: Dataset, patterns: Patterns, side: str, rows: Callable[[], Ints], n_bins: int | None) -> SideTotals:
     """Of one split."""
-    weight = np.array([len(rows) if data.weights is None else data.weights.take(rows).sum()], np.float64)
-    groups = extent = content = None
+    n_rows, weight, mark, extent = patterns.total(ROLES[side])
+    groups = content = None
     if data.groups:
         present = np.zeros(data.groups.count, bool)
-        present[data.groups.codes.take(rows)] = True
+        present[data.groups.codes.take(rows())] = True
         groups = np.array([np.count_nonzero(present)])
-    if timeline := data.timeline:
-        starts = timeline.starts.take(rows) if len(rows) else timeline.starts[:1]
-        last = last_end = starts.max(keepdims=True)
-        if timeline.ends is not timeline.starts and len(rows):
-            last_end = timeline.ends.take(rows).max(keepdims=True)
-        extent = Extent(starts.min(keepdims=True), last, last_end)
-    if n_bins is not None:
-        one_bucket = np.zeros(len(rows), np.intp)
-        loads = _loads(data, one_bucket, 1, n_bins, rows) if data.labels else weight[:, None]
-        content = Content(loads, _means(_sums(data, one_bucket, 1, rows)))
-    return SideTotals(np.array([len(rows)]), weight, row_marks.take(rows).sum(keepdims=True), groups, extent, content)
+    if n_bins is not None and data.labels:
+        one_bucket = np.zeros(n_rows[0], np.intp)
+        content = Content(_loads(data, one_bucket, 1, n_bins, rows()), _means(_sums(data, one_bucket, 1, rows())))
+    elif n_bins is not None:
+        content = Content(weight[:, None], np.zeros((1, 0)))
+    return SideTotals(n_rows, weight, mark, groups, extent, content)
 
 
 def _stacked(sides: list[SideTotals]) -> SideTotals:
@@ -202,15 +197,15 @@ def _stacked(sides: list[SideTotals]) -> SideTotals:
     )
 
 
-def _gap(timeline: Timeline, train_rows: Ints, train: SideTotals, test: SideTotals) -> Any:
+def _gap(timeline: Timeline, train_rows: Callable[[], Ints], train: SideTotals, test: SideTotals) -> Any:
     """The least time between the training rows and the stretch that the test rows cover."""
     assert train.extent and test.extent
     if not train.rows[0] or not test.rows[0]:
         return None
     (gap,) = _apart(train.extent, test.extent)
     if gap < 0:
-        starts = timeline.starts.take(train_rows)
-        gap = _apart(Extent(starts, starts, timeline.ends.take(train_rows)), test.extent).min()
+        starts = timeline.starts.take(train_rows())
+        gap = _apart(Extent(starts, starts, timeline.ends.take(train_rows())), test.extent).min()
     return gap.item() if gap >= 0 else None
 
 

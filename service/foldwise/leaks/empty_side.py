@@ -7,14 +7,16 @@ import numpy as np
 
 from foldwise.arrays import Ints, Mask
 from foldwise.leaks.check import Check, Leak, Sides
+from foldwise.roles import ROLES, has_role
 
 
 class EmptySide(Check):
     kind = "empty_side"
 
     def leaks(self, sides: Sides) -> Iterator[Leak]:
-        for name, rows in zip(sides.split.sides, sides.rows, strict=True):
-            if not len(rows):
+        for name in sides.split.sides:
+            if not has_role(sides.split.roles, ROLES[name]).any():
+                rows = sides.split.rows(name)
                 yield Leak(self, name, rows, rows)
 
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:

@@ -23,7 +23,7 @@ class TimeOrder(Check):
         return self.rule.mode != "none" and self.data.entities is None
 
     def leaks(self, sides: Sides) -> Iterator[Leak]:
-        if self._comes_near(sides.split, sides.rows):
+        if self._comes_near(sides.split):
             exposed, sources = self._too_close(sides.split, sides.rows)
             if len(exposed):
                 yield Leak(self, "times", exposed, sources)
@@ -36,13 +36,13 @@ class TimeOrder(Check):
         assert self.data.timeline
         return np.argsort(self.data.timeline.starts)
 
-    def _comes_near(self, split: Split, sides: list[Ints]) -> bool:
+    def _comes_near(self, split: Split) -> bool:
         """Whether an earlier side reaches into the stretch of a later one. If none does, nothing needs sorting."""
         timeline, rule = self.data.timeline, self.rule
         assert timeline
         earlier = 0
-        for side, rows in zip(split.sides, sides, strict=True):
-            if earlier and len(rows):
+        for side in split.sides:
+            if earlier and len(rows := split.rows(side)):
                 near = has_role(split.roles, earlier) & (timeline.ends >= rule.opens(timeline.starts.take(rows).min()))
                 if rule.mode == "purged":
                     near &= timeline.starts <= timeline.ends.take(rows).max() + rule.after
