@@ -210,7 +210,7 @@ def test_the_report_has_a_map_of_bounded_size():
         ({"features": [[0, 0], [0, 361]], "buffer": KM}, "features", "longitude outside"),
         ({"features": [1, 2], "buffer": KM}, "features", "needs two"),
         ({"features": [1, 1, 1, 2, 2, 2]}, "features", "different places"),
-        ({"buffer": NEAR | {"threshold": 500}}, "buffer", "Lower its threshold"),
+        ({"buffer": NEAR | {"threshold": 500}}, "buffer", "check the threshold"),
         ({"times": range(400)}, "buffer", "group_kfold"),
         ({"strategy": "kfold"}, "buffer", "group_kfold"),
         ({"balance": "hash"}, "balance", "with a `buffer`"),
@@ -222,3 +222,43 @@ def test_the_report_has_a_map_of_bounded_size():
 def test_what_cannot_be_honoured_is_refused(fields, field, words):
     error = refusal(**{"features": PLANE, "buffer": NEAR} | fields)
     assert error.field == field and words in error.detail
+
+
+@pytest.mark.parametrize(
+    ("east", "north"),
+    [
+        *[("x", "y"), ("POINT_X", "POINT_Y"), ("lons", "lats"), ("gpslon", "gpslat"), ("XLONG", "XLAT")],
+        *[("longitud", "latitud"), ("lon_y", "lat_x"), ("plate_lng", "plate_lat"), ("lon", "b"), ("a", "lat")],
+    ],
+)
+def test_names_tell_latitude_from_longitude(east, north):
+    ask = {"buffer": {"metric": "haversine", "threshold": 25}, "folds": ["train", "test"]}
+    columns = [(east, [10, 10.3]), (north, [60, 60])]  # 17 km apart, but 33 km if they are swapped
+    for features in columns, columns[::-1], [("lon_lat", [[10, 60], [10.3, 60]])], [("xy", [[10, 60], [10.3, 60]])]:
+        with pytest.raises(foldwise.LeakageError, match="drop_train"):
+            foldwise.verify(features=dict(features), **ask)
+
+
+def test_two_latitudes_are_refused():
+    assert "both" in refusal(features={"from_lat": range(9), "to_lat": range(9)}, buffer=KM).detail
+
+
+@pytest.mark.parametrize("width", [5, 6, 8])
+def test_distinct_points_beside_far_ones_are_distinct_places(width):
+    points = np.random.default_rng(0).normal(size=(2000, width))
+    points[:100, 0] = -9999
+    assert size_ratio(foldwise.split(features=points, buffer={"metric": "euclidean", "threshold": 0.1})) <= 1.1
+
+
+@pytest.mark.parametrize("sizes", [(180, 820), (820, 180), (150, 850)])
+def test_sizes_give_way_before_a_side_is_empty(sizes):
+    points = np.repeat([[0, 0], [10, 10]], sizes, axis=0) + np.random.default_rng(0).normal(0, 0.01, (1000, 2))
+    result = foldwise.split(features=points, buffer=KM, strategy="holdout")
+    assert [len(rows) for rows in result[0]] == sorted(sizes, reverse=True) and codes(result) == ["uneven_folds"]
+
+
+@pytest.mark.parametrize(("kind", "origin"), [(np.float32, 0), (np.float64, 500), (np.float64, 5e6)])
+def test_neighbours_on_a_grid_are_near_however_they_were_rounded(kind, origin):
+    cells = np.indices((25, 25)).reshape(2, -1).T
+    result = foldwise.split(features=(origin + cells / 10).astype(kind), buffer=NEAR | {"threshold": 0.1})
+    assert_buffered(listed(result), range(len(cells)), straight(cells) <= 1)

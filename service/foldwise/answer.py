@@ -69,6 +69,8 @@ def raise_if_leaking(answer: Answer) -> None:
         said = " ".join(violation["message"] for violation in violations[:_LEAKS_IN_PROBLEM])
         more = " `violations` lists more." if len(violations) > _LEAKS_IN_PROBLEM else ""
         remedy = "Move or drop those rows, or let /repair do it."
+        if any(violation["kind"] in ("time_order", "buffer_overlap") for violation in violations):
+            remedy = 'Drop those rows, or let /repair do it with `mode` "drop_train" or "drop_test".'
         raise LeakageError("leakage", "splits", f"The splits leak. {said}{more} {remedy}", **answer.body)
 
 

@@ -102,7 +102,10 @@ def _by_features(columns: list[Column], rule: Buffer, decimal: str | None, limit
     if rule.metric in ("euclidean", "cosine"):
         vectors = read_vectors(in_name_order(columns), same, decimal, limits)
         plane = (vectors[:, 0], vectors[:, 1]) if vectors.shape[1] == 2 else None
-        return Surroundings(NearPoints(*as_points(vectors, same)), None, tuple(vectors.T), plane)
+        near = NearPoints(*as_points(vectors, same))
+        return Surroundings(
+            near.despite_rounding() if rule.metric == "euclidean" else near, None, tuple(vectors.T), plane
+        )
     twins, keys = read_features(columns, same, decimal, limits)
     assert twins
     if rule.metric == "exact":

@@ -1,5 +1,6 @@
 """The ways in which two rows can be near. Only direct nearness counts: a chain of near rows is not followed."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -13,6 +14,7 @@ from foldwise.dataset.grid import Grid, bulk
 from foldwise.dataset.groups import Edges
 
 _SAMPLE = 1000
+_MOST_ROUNDING = 0.01  # of the radius
 # In the unit of `max_duplicate_work`.
 _WORK_PER_ROW, _WORK_PER_LINK = 300, 300
 _TREE_SHARE, _PRODUCT_SHARE = 1 / 16, 1 / 2  # of the work of linking all the points, for one search
@@ -31,6 +33,13 @@ class NearPoints:
     def bounds(self) -> tuple[Floats, Floats]:
         lows, highs = np.array([bulk(values) for values in self.points.T]).T
         return lows, highs
+
+    def despite_rounding(self) -> "NearPoints":
+        """500.2 and 500.3 are 0.1 apart, though their floats are a little further."""
+        if self.points.dtype.kind != "f":
+            return self
+        error = float(np.finfo(self.points.dtype).eps) * math.hypot(*np.abs(self.bounds).max(axis=0))
+        return NearPoints(self.points, self.radius + min(2 * error, self.radius * _MOST_ROUNDING))
 
     @property
     def work(self) -> float:

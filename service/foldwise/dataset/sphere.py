@@ -9,17 +9,21 @@ from foldwise.arrays import Floats
 from foldwise.errors import InvalidRequestError
 from foldwise.values.columns import Column
 from foldwise.values.numbers import read_matrix
+from foldwise.wording import quote
 
 EARTH_KM = 6371.0088  # the mean radius
 _SLACK = 1e-14  # under 0.1 micrometres: a pair right at the threshold must count however it was rounded
 _SINE_TERMS = [(-1) ** power / math.factorial(2 * power + 1) for power in range(11)]
-_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+# How a name tells its axis, plainest first: by a word, by letters within one, or as a GIS names them.
+_NAMINGS = [
+    re.compile(r"\b(?:(?P<north>lats?|latitud\w*)|lons?|lngs?|longs?|longitud\w*)\b"),
+    re.compile(r"(?P<north>lat)|lon|lng"),
+    re.compile(r"\b(?:(?P<north>y|north\w*)|x|east\w*)\b"),
+]
 
 
 def read_degrees(columns: list[Column], decimal: str | None) -> tuple[Floats, Floats]:
     """Each row's latitude and longitude."""
-    if len(columns) == 2 and _leaning(columns[0].name) < _leaning(columns[1].name):
-        columns = columns[::-1]
     parts = [read_matrix(column, decimal) for column in columns]
     if (width := sum(part.shape[1] for part in parts)) != 2:
         detail = (
@@ -28,6 +32,8 @@ def read_degrees(columns: list[Column], decimal: str | None) -> tuple[Floats, Fl
         )
         raise InvalidRequestError("invalid_column", "features", detail)
     latitudes, longitudes = (values.astype(np.float64) for part in parts for values in part.T)
+    if _longitude_comes_first(columns):
+        latitudes, longitudes, columns = longitudes, latitudes, columns[::-1]
     if (wrong := np.abs(latitudes) > 90).any():
         remedy = "Send degrees, latitude first, or name the columns lat and lon. For projected points, use euclidean."
         columns[0].refuse_rows("invalid_number", wrong, "a latitude outside -90 to 90", remedy, show=False)
@@ -37,10 +43,26 @@ def read_degrees(columns: list[Column], decimal: str | None) -> tuple[Floats, Fl
     return latitudes, longitudes
 
 
-def _leaning(name: str) -> int:
-    """1 if a name plainly says latitude, -1 if longitude, and else 0."""
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-    return bool(words & _LATITUDE) - bool(words & _LONGITUDE)
+def _longitude_comes_first(columns: list[Column]) -> bool:
+    """By the names. A name with both axes, such as lon_lat, gives their order."""
+    words = [" ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)).lower() for column in columns]
+    words = [re.sub(r"\bxy\b", "x y", name) for name in words]
+    for naming in _NAMINGS:
+        first, *others = ([bool(found["north"]) for found in naming.finditer(name)] for name in words)
+        second = others[0] if others else []
+        if len(set(first)) == 1 and set(first) == set(second):
+            if naming is not _NAMINGS[0]:
+                continue
+            detail = (
+                f"{quote(columns[0].name)} and {quote(columns[1].name)} are both named as "
+                f"{'latitudes' if first[0] else 'longitudes'}. Set `features` to one latitude and one longitude."
+            )
+            raise InvalidRequestError("invalid_column", "features", detail)
+        if others and len(set(second)) == 1:
+            return second[0]
+        if first and (others or len(set(first)) == 2):
+            return not first[0]
+    return False
 
 
 def on_sphere(latitudes: Floats, longitudes: Floats) -> Floats:

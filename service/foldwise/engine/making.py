@@ -46,7 +46,8 @@ def _empty_side(data: Dataset, design: Design, side: str, number: int) -> Invali
     if data.buffer:
         detail = (
             f"The {side} side of split {number} is empty: all its rows are within the `buffer` of held-out rows. "
-            "Lower its threshold, which is a distance, or hold out fewer rows at a time."
+            "If the rows come from a few sites, send those as `groups`, or ask for no more folds than there are "
+            "sites. Else check the threshold: it is a distance, for haversine in km between points in degrees."
         )
         return InvalidRequestError("empty_side", "buffer", detail)
     causes = causes or ["groups"]

@@ -32,4 +32,6 @@ class BufferOverlap(Check):
                 yield Leak(self, field, union(exposed), union(sources))
 
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
-        return f"some test rows have a training row within the buffer, by `{leak.key}`: {leak.counted_rows}."
+        return (
+            f"some held-out rows have a row of an earlier side within the buffer, by `{leak.key}`: {leak.counted_rows}."
+        )

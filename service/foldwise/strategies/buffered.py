@@ -69,9 +69,11 @@ def _compact(data: Dataset, design: Design, scheme: Scheme, shares: Floats | Non
         from foldwise.strategies.compact.partition import compact_buckets  # the compiler is slow to load
 
         dues = np.full(scheme.n_buckets, 1 / scheme.n_buckets) if shares is None else shares
-        buckets = narrow(compact_buckets(data, dues, design.seed, effort), scheme.n_buckets)
-        layout = Layout(buckets, scheme, [_clearing(data)], shares)
-        return Plan([layout], warnings=_about_sizes(data, buckets) if shares is None else [])
+        for buckets in compact_buckets(data, dues, design.seed, effort):
+            layout = Layout(narrow(buckets, scheme.n_buckets), scheme, [_clearing(data)], shares)
+            if all((layout.roles(split) == TRAIN).any() for split in range(scheme.n_splits)):
+                break  # else a few rows taken from each tight cluster have left nothing to train on
+        return Plan([layout], warnings=_about_sizes(data, buckets, dues))
 
     return Draft(scheme, make, filtered=True, n_dealt=1, n_weighed=_N_WEIGHED)
 
@@ -90,13 +92,13 @@ def _cleared(buffer: Surroundings, roles: Roles, split: int) -> Roles:
     return roles
 
 
-def _about_sizes(data: Dataset, buckets: Ints) -> list[Notice]:
-    sizes = np.bincount(buckets, data.weights)
+def _about_sizes(data: Dataset, buckets: Ints, dues: Floats) -> list[Notice]:
+    sizes = np.bincount(buckets, data.weights) / dues * dues.min()  # as if each were to be the smallest
     if sizes.max() <= _UNEVEN * sizes.min() + 1:
         return []
     ratio = float(sizes.max() / sizes.min())
     message = (
-        f"The largest fold is {ratio:.2f} times the smallest, since groups and rows at one place stay whole. "
-        "Fewer folds may be more even."
+        f"For its share, one fold or part is {ratio:.2f} times the size of another, since groups, or rows that lie "
+        "very close, stay together. Fewer folds may be more even."
     )
     return [warning("uneven_folds", message, ratio=ratio)]

@@ -9,13 +9,18 @@ _KEY_BITS = 62
 
 def cells_of(axes: list[Ints], bits: int, most_rows: int) -> tuple[Ints, Floats]:
     """Each row's cell, and the cells' centres in whole numbers. The values of `axes` are below 2^bits."""
-    kept_bits = min(bits, _KEY_BITS // len(axes))
-    keys = _interleaved([values >> (bits - kept_bits) for values in axes], kept_bits)
-    order = np.argsort(keys)
-    starts = _halved(keys.take(order), kept_bits * len(axes), most_rows)
-    sizes = np.diff(starts, append=len(keys))
-    codes = np.empty(len(keys), np.intp)
-    codes[order] = np.repeat(np.arange(len(starts)), sizes)
+    codes, starts = np.zeros(len(axes[0]), np.intp), np.array([0])
+    while bits:  # with many axes, a key holds only some bits of each, and crowded cells need a further round
+        n_taken = min(bits, (_KEY_BITS - (len(starts) - 1).bit_length()) // len(axes))
+        bits -= n_taken
+        keys = _interleaved([values >> bits & (1 << n_taken) - 1 for values in axes], n_taken)
+        keys |= codes << n_taken * len(axes)
+        order = np.argsort(keys)
+        starts = _halved(keys.take(order), starts, n_taken * len(axes), most_rows)
+        sizes = np.diff(starts, append=len(keys))
+        codes[order] = np.repeat(np.arange(len(starts)), sizes)
+        if sizes.max() <= most_rows:
+            break
     return codes, np.column_stack([np.bincount(codes, values) // sizes for values in axes])
 
 
@@ -31,9 +36,9 @@ def _interleaved(axes: list[Ints], bits: int) -> Ints:
     return keys
 
 
-def _halved(keys: Ints, n_bits: int, most_rows: int) -> Ints:
-    """Where each box begins among the ascending keys."""
-    starts, stops = np.array([0]), np.array([len(keys)])
+def _halved(keys: Ints, starts: Ints, n_bits: int, most_rows: int) -> Ints:
+    """Where each box begins among the ascending keys, once those that begin at `starts` are halved."""
+    stops = np.append(starts[1:], len(keys))
     found = [starts]
     for bit in reversed(range(n_bits)):
         crowded = (stops - starts > most_rows) & (keys[starts] != keys[stops - 1])

@@ -1,5 +1,7 @@
 """Each row's fold or part: groups, or places if there are none, dealt so that few ties are cut."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from foldwise.arrays import Floats, Ints, renumber, run_starts
@@ -7,15 +9,16 @@ from foldwise.balance.assign import assign
 from foldwise.balance.cutting import Cutter, Graph
 from foldwise.balance.effort import Effort
 from foldwise.balance.packing import Packing
-from foldwise.dataset.groups import Grouping
+from foldwise.dataset.groups import Grouping, components
 from foldwise.dataset.model import Dataset
 from foldwise.errors import InvalidRequestError
-from foldwise.strategies.compact.places import Ties, places_of
+from foldwise.strategies.compact.places import FULL_TIE, Ties, places_of
 
 _LEAST_CELLS, _CELLS_PER_FOLD = 6000, 50
 
 
-def compact_buckets(data: Dataset, shares: Floats, seed: int, effort: Effort) -> Ints:
+def compact_buckets(data: Dataset, shares: Floats, seed: int, effort: Effort) -> Iterator[Ints]:
+    """Buckets of the sizes asked for; then, should those not do, ones that keep each cluster of near rows whole."""
     units, ties = _tied_units(data, max(_LEAST_CELLS, int(_CELLS_PER_FOLD / shares.min())))
     if units.count < len(shares):
         detail = (
@@ -33,7 +36,12 @@ def compact_buckets(data: Dataset, shares: Floats, seed: int, effort: Effort) ->
             folds = cutter.polish(graph, even)
     else:
         effort.n_made += 1
-    return folds.take(units.codes)
+    yield folds.take(units.codes)
+    is_near = ties.strengths == FULL_TIE
+    codes, n_clusters = components(units.count, ties.ones[is_near], ties.others[is_near])
+    if n_clusters >= len(shares):
+        clusters = Grouping("features", codes.take(units.codes), n_clusters)
+        yield assign(Packing(data.table(clusters), shares, None), "size", seed, 1, effort)[0].take(clusters.codes)
 
 
 def _tied_units(data: Dataset, n_cells: int) -> tuple[Grouping, Ties]:
