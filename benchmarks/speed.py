@@ -35,7 +35,7 @@ def main():
             theirs, mine = (call_seconds(server, "/folds", body, at_least=2) for server in (baseline, ours))
             floor = times(mine / orjson_seconds(body, ours.call("POST", "/folds", body)[1])) if len(body) > 1e6 else ""
             row(name, ms(theirs), ms(mine), times(theirs / mine), floor)
-        theirs = call_seconds(baseline, "/folds", cases[0][2], at_least=2)
+        theirs = call_seconds(baseline, "/folds", cases[0][1], at_least=2)
         body = as_table(media.ARROW, {"id": large["groups"]})
         mine = call_seconds(ours, "/folds?groups=id", body, both_ways(media.ARROW), at_least=2)
         row("the first row's request, Arrow in and out", ms(theirs), ms(mine), times(theirs / mine), "")

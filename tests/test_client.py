@@ -15,6 +15,7 @@ import pytest
 from benchmarks.servers import free_port
 
 import foldwise
+from conftest import BATCHES
 from foldwise import media
 from interfaces import as_csv, command
 from oracle import listed
@@ -310,9 +311,10 @@ def same_with_url(server, *words):
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_drawn_requests_print_the_same_json_with_url(server, tmp_path, output):
+@pytest.mark.parametrize("batch", BATCHES)
+def test_drawn_requests_print_the_same_json_with_url(server, tmp_path, output, batch):
     n_answered = 0
-    for seed in range(150):
+    for seed in range(50 * batch, 50 * (batch + 1)):
         columns, design = draw_request(seed)
         (path := tmp_path / f"{seed}.json").write_text(json.dumps(columns | design))
         code, answer = same_with_url(server, "split", path, f"--output={output}")
@@ -322,7 +324,7 @@ def test_drawn_requests_print_the_same_json_with_url(server, tmp_path, output):
             splits[0]["train"] += splits[0]["test"][: seed % 2]
             path.write_text(json.dumps(columns | answer["verify_options"] | {"splits": splits}))
             assert same_with_url(server, "verify", path)[0] == seed % 2
-    assert n_answered > 10
+    assert n_answered > 2
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
