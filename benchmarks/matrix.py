@@ -9,6 +9,7 @@ import sys
 import tempfile
 import timeit
 import tracemalloc
+import warnings
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
@@ -147,6 +148,7 @@ def measure(server, client, folder, n_rows):
 
 
 def main():
+    warnings.simplefilter("ignore", foldwise.FoldwiseWarning)  # the shapes are awkward on purpose
     sizes = list(map(int, sys.argv[1:])) or [1_000, 1_000_000, 10_000_000]
     roomy = {"max_body_bytes": "2GiB", "max_row_numbers": 10**9}
     with Server(**roomy) as server, foldwise.Client(server.url) as client, tempfile.TemporaryDirectory() as folder:

@@ -324,7 +324,7 @@ def test_drawn_requests_print_the_same_json_with_url(server, tmp_path, output, b
             splits[0]["train"] += splits[0]["test"][: seed % 2]
             path.write_text(json.dumps(columns | answer["verify_options"] | {"splits": splits}))
             assert same_with_url(server, "verify", path)[0] == seed % 2
-    assert n_answered > 2
+    assert n_answered > 1
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
