@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 import foldwise
-from foldwise.dataset.features import text_twins
+from foldwise.dataset.features import read_features
 from foldwise.limits import IN_PROCESS
+from foldwise.options import Duplicates
 from foldwise.values.columns import Column
 
 DISTANCE = 0.2
@@ -61,7 +62,8 @@ def by_foldwise(texts):
 
     @cache
     def sets():  # sharing a fold could be luck
-        return text_twins(Column("features", "features", pa.array(texts)), DISTANCE, IN_PROCESS).sets.codes
+        rule = Duplicates(metric="jaccard", threshold=DISTANCE)
+        return read_features([Column("features", "features", pa.array(texts))], rule, None, IN_PROCESS)[0].sets.codes
 
     return lambda one, other: sets()[one] == sets()[other]
 

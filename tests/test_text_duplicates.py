@@ -10,8 +10,9 @@ import scipy.sparse
 
 import foldwise
 from foldwise.dataset import overlaps
-from foldwise.dataset.features import text_twins
+from foldwise.dataset.features import read_features
 from foldwise.limits import Limits
+from foldwise.options import Duplicates
 from foldwise.values.columns import Column
 from oracle import codes, connected, partition, refusal
 
@@ -48,7 +49,8 @@ def drawn_texts(seed, count=120):
 
 
 def twins_of(texts, threshold, **limits):
-    return text_twins(Column.of("features", "features", pa.array(texts)), threshold, Limits(**limits))
+    rule = Duplicates(metric="jaccard", threshold=threshold)
+    return read_features([Column.of("features", "features", pa.array(texts))], rule, None, Limits(**limits))[0]
 
 
 def linked(features, duplicates=None, splitter=foldwise):

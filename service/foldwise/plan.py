@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, Roles, has_role
+from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, Roles, rows_with
 from foldwise.schemas import Boundaries, Notice
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.given import Given
@@ -65,7 +65,7 @@ class Split(NamedTuple):
     name: str | None = None
 
     def rows(self, side: str) -> Ints:
-        return np.flatnonzero(has_role(self.roles, ROLES[side]))
+        return rows_with(self.roles, ROLES[side])
 
     def inner_splits(self) -> Iterator["Split"]:
         """The nested splits, in the original row numbers."""

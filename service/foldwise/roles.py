@@ -18,6 +18,10 @@ def has_role(roles: Roles, role: int) -> Mask:
     return np.asarray((roles & np.int8(role)) != 0)
 
 
+def rows_with(roles: Roles, role: int) -> Ints:
+    return np.flatnonzero(has_role(roles, role))
+
+
 def keep_where(roles: Roles, kept: Mask) -> Roles:
     """Turn the other rows to unused."""
     return np.asarray(roles * kept.view(np.int8))

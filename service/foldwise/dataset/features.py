@@ -8,15 +8,9 @@ from foldwise.errors import InvalidRequestError
 from foldwise.limits import Limits
 from foldwise.options import Duplicates
 from foldwise.values.columns import Column, in_name_order
-from foldwise.values.item_sets import SPARSE_ROW, read_grams, read_item_sets
+from foldwise.values.item_sets import SPARSE_ROW, read_item_sets
 from foldwise.values.numbers import not_numbers, read_matrix
 from foldwise.values.text_features import equal_cells, equal_texts, is_bits, is_prose
-
-
-def text_twins(column: Column, threshold: float, limits: Limits) -> Twins:
-    """Rows whose texts are within this Jaccard distance. Whatever the column looks like, it is read as text."""
-    check_rule(Duplicates(metric="jaccard", threshold=threshold))
-    return set_twins(read_grams(column, limits), threshold, limits)
 
 
 def read_features(

@@ -15,7 +15,7 @@ from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.diagnostics.patterns import Extent, Patterns, by_split
 from foldwise.plan import Layout
-from foldwise.roles import ROLES, TEST, Roles, has_role
+from foldwise.roles import ROLES, TEST, has_role, rows_with
 from foldwise.values.labels import Measures
 from foldwise.values.times import Timeline
 
@@ -145,7 +145,7 @@ def _from_rows(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> 
         n_unused.append(data.n_rows - np.count_nonzero(roles))
         n_dropped.append(np.count_nonzero(scheme.roles(layout.buckets, split) != roles))
         tested |= has_role(roles, TEST)
-        rows = {side: cache(partial(_rows_with, roles, ROLES[side])) for side in scheme.sides}  # listed if needed
+        rows = {side: cache(partial(rows_with, roles, ROLES[side])) for side in scheme.sides}  # listed if needed
         totals = {
             side: _side(data, patterns, side, rows[side], n_bins if is_lone or side == "test" else None)
             for side in rows
@@ -161,10 +161,6 @@ def _from_rows(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> 
     sides = {side: _stacked([totals[side] for totals in splits]) for side in scheme.sides}
     parts = np.concatenate([side.content.loads for side in sides.values() if side.content])
     return Tally(sides, np.array(n_unused), np.array(n_dropped), gaps, parts, tested)
-
-
-def _rows_with(roles: Roles, role: int) -> Ints:
-    return np.flatnonzero(has_role(roles, role))
 
 
 def _side(data: Dataset, patterns: Patterns, side: str, rows: Callable[[], Ints], n_bins: int | None) -> SideTotals:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,8 +80,8 @@ def _parts(options: InspectOptions, plan: Plan | None) -> list[Ints]:
     return [rows for side in plan[0].sides if len(rows := plan[0].rows(side))] if plan and len(plan) == 1 else []
 
 
-def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, limits: Limits) -> Lead:
-    finding: Finding = {
+def _finding(suspicion: Suspicion) -> Finding:
+    return {
         "kind": suspicion.kind,
         "column": suspicion.column,
         "id_pattern": suspicion.id_pattern,
@@ -91,6 +90,10 @@ def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, l
         "crosses_split": None,
         "share_of_test_rows": None,
     }
+
+
+def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, limits: Limits) -> Lead:
+    finding = _finding(suspicion)
     if suspicion.row_codes:
         field, values = "groups", pa.array(suspicion.row_codes())
     else:
@@ -103,7 +106,7 @@ def _lead(suspicion: Suspicion, table: dict[str, pa.Array], plan: Plan | None, l
     return Lead(_against(finding, data, plan), data, suspicion.columns)
 
 
-def _against(finding: Finding, data: Dataset, plan: Plan | None, rows: Any = None) -> Finding:
+def _against(finding: Finding, data: Dataset, plan: Plan | None, rows: Ints | None = None) -> Finding:
     """With the share of held-out rows that the leak checks find exposed. `data` is of these `rows` of the plan."""
     if plan is None:
         return finding
@@ -141,15 +144,7 @@ def _similar_texts(
                 f"{1 - SIMILAR['threshold']:.0%} of its three-word runs with another, "
                 f"in {np.count_nonzero(sizes > 1):,} sets."
             )
-            finding: Finding = {
-                "kind": "similar_text",
-                "column": name,
-                "id_pattern": None,
-                "within": [],
-                "evidence": evidence,
-                "crosses_split": None,
-                "share_of_test_rows": None,
-            }
+            finding = _finding(Suspicion("similar_text", name, evidence))
             yield Lead(_against(finding, data, plan, known), as_requested)
 
 

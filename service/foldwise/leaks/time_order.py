@@ -11,7 +11,7 @@ from foldwise.arrays import Ints, Mask, Numbers
 from foldwise.leaks.check import Check, Leak, Sides
 from foldwise.leaks.overlap import union
 from foldwise.plan import Split
-from foldwise.roles import ROLES, has_role
+from foldwise.roles import ROLES, has_role, rows_with
 from foldwise.wording import rows_text
 
 
@@ -56,7 +56,7 @@ class TimeOrder(Check):
         assert timeline
         if rule.mode == "purged":
             in_order = split.roles.take(self._by_time)
-            sides = [self._by_time.take(np.flatnonzero(has_role(in_order, ROLES[side]))) for side in split.sides]
+            sides = [self._by_time.take(rows_with(in_order, ROLES[side])) for side in split.sides]
         exposed, sources = [sides[0][:0]], [sides[0][:0]]
         for earlier, later in combinations(filter(len, sides), 2):
             ends, opens = timeline.ends.take(earlier), timeline.starts.take(later) - rule.gap

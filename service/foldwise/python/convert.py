@@ -51,11 +51,17 @@ def to_array(values: Any, field: str = "splits") -> pa.Array:
     return from_values(items if set(map(type, items)) <= _AS_THEY_ARE else _of_objects(items, field))
 
 
-def _of_sparse(matrix: Any) -> pa.Array:
-    """The places where each row is not zero. A NaN has a null for its place, so that it is refused by row."""
+def nonzero_rows(matrix: Any) -> Any:
+    """A copy of a sparse matrix, by rows, that stores each value once and no zero."""
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
+    return rows
+
+
+def _of_sparse(matrix: Any) -> pa.Array:
+    """The places where each row is not zero. A NaN has a null for its place, so that it is refused by row."""
+    rows = nonzero_rows(matrix)
     places = pa.array(rows.indices.astype(np.int64), mask=rows.data != rows.data)
     entries = pa.StructArray.from_arrays([places], fields=list(SPARSE_ROW.value_type))
     return pa.LargeListArray.from_arrays(rows.indptr.astype(np.int64), entries)

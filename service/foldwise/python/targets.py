@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from foldwise.python.convert import nonzero_rows
+
 _MOST_TARGETS = 100  # as many label columns as a split takes
 
 
@@ -42,9 +44,7 @@ def as_matrix(values: Any) -> Any:
 def _of_sparse(y: Any) -> Any:
     if y.ndim != 2 or y.shape[1] == 1:
         return as_labels(y.toarray())
-    rows = y.tocsr(copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
+    rows = nonzero_rows(y)
     if _are_flags(rows.data):
         return _classes(np.diff(rows.indptr), rows.indices)
     return as_labels(rows.toarray()) if y.shape[1] <= _MOST_TARGETS else None

@@ -9,7 +9,7 @@ from foldwise.arrays import Ints
 
 @dataclass(frozen=True)
 class Suspicion:
-    kind: Literal["group", "duplicate_rows", "time"]
+    kind: Literal["group", "duplicate_rows", "similar_text", "time"]
     column: str | None  # None for duplicate_rows
     evidence: str
     id_pattern: str | None = None  # RE2, with one capture group

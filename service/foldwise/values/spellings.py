@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.values.columns import as_text, mask_of
-from foldwise.values.texts import holds_any
+from foldwise.values.texts import each_matches, holds_any
 
 _STEM = re.compile(r"(\W*+[^\W\d]\D*+)[0-9]+")
 _SAMPLE, _MOST_STEMS = 64, 4
@@ -58,8 +58,8 @@ def respell(texts: pa.Array, stems: Iterable[str]) -> pa.Array:
 
 def are_all_values(texts: pa.Array, stems: set[str]) -> bool:
     """Whether the texts are all whole numbers or all dates, and so have an order apart from their spelling."""
-    numbered = any(_all_match(texts, rf"^{_literal(stem)}-?\d+$") for stem in stems)
-    return numbered or _all_match(texts, r"^\d{4}-\d\d-\d\d")
+    numbered = any(each_matches(texts, rf"^{_literal(stem)}-?\d+$") for stem in stems)
+    return numbered or each_matches(texts, r"^\d{4}-\d\d-\d\d")
 
 
 def _in_utc(texts: pa.Array, pattern: str, zone: str | None) -> pa.Array:
@@ -86,7 +86,3 @@ def _is_in_calendar(day: str) -> bool:
 
 def _literal(text: str) -> str:
     return "".join(f"\\x{{{ord(character):x}}}" for character in text)
-
-
-def _all_match(texts: pa.Array, pattern: str) -> bool:
-    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (texts[-8:], texts))

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from foldwise.arrays import Ints
 from foldwise.values.columns import MIXED, Column, from_values, is_bytes, is_text, mask_of, spell
 from foldwise.values.numbers import not_numbers, trimmed
+from foldwise.values.texts import each_matches
 from foldwise.values.words import text_ranks
 
 FLAG = "(?i)^(true|false)$"
@@ -35,10 +36,7 @@ def is_prose(column: Column, decimal: str | None) -> bool:
 
 def all_match(column: Column, pattern: str) -> bool:
     """Whether the column has texts, and all but the blank ones match."""
-    if not is_written(column):
-        return False
-    texts = trimmed(column).drop_null()
-    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (texts[:64], texts))
+    return is_written(column) and each_matches(trimmed(column).drop_null(), pattern)
 
 
 def is_bits(column: Column) -> bool:

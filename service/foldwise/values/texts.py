@@ -53,3 +53,8 @@ def byte_order(texts: pa.Array) -> Ints:
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     order[tied] = order[tied][pc.sort_indices(texts.take(order[tied])).to_numpy()]
     return order
+
+
+def each_matches(texts: pa.Array, pattern: str) -> bool:
+    """A few texts are tried first, which mostly settles it. False if there are none."""
+    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (texts[-8:], texts))
