@@ -52,8 +52,9 @@ def kill(processes):
 
 
 def is_alive(process):
+    """A process shows as a zombie once its main thread ends, but its sockets stay open until the last one does."""
     with suppress(psutil.NoSuchProcess):
-        return process.status() != "zombie"
+        return process.status() != "zombie" or process.num_threads() > 1
 
 
 def working(server, client):
@@ -77,7 +78,10 @@ def test_a_cleaned_temporary_directory_does_no_harm(fragile, client):
 
 
 def test_without_its_processes_it_says_so_until_it_has_new_ones(fragile, client):
-    kill([*fragile.fork_servers(), *fragile.workers()])
+    (fork_server,) = fragile.fork_servers()
+    fork_server.suspend()  # so that no spare is born after the workers are listed
+    until(lambda: fork_server.status() == "stopped")
+    kill([*fragile.workers(), fork_server])
     assert probes(client) == [503, 503]
     assert unavailable(client.post("/folds", json=SMALL)) == "not_ready"
 
