@@ -83,7 +83,7 @@ def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
         connection.sendall(body[-1:])
         with connection.makefile("rb") as answer:
             received = answer.read()
-        assert received.startswith(b"HTTP/1.1 200") and received.endswith(b"}\r\n0\r\n\r\n")
+        assert received.startswith(b"HTTP/1.1 200") and json.loads(received.partition(b"\r\n\r\n")[2])["folds"]
         assert server.process.wait(10) == 0
         until(lambda: not any(child.is_running() and child.status() != "zombie" for child in family))
 

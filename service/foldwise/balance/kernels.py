@@ -7,12 +7,12 @@ Nothing here checks bounds. The energy is the sum over folds and columns of
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
-import numba
 import numpy as np
 
 from foldwise.arrays import Floats, Ints, Words
+from foldwise.compiling import compiled
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Table = tuple[Ints, Ints, Floats, Floats, int]  # a CountTable's starts, columns and values; scales; n_counts
@@ -57,13 +57,6 @@ class Rounds(NamedTuple):
     may_move: bool  # or only swap, so that each fold keeps its number of groups
     rate: float
     cooling: float
-
-
-def compiled(function: Kernel) -> Kernel:
-    try:
-        return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:  # numba found no writable cache directory
-        return cast(Kernel, numba.njit(nogil=True, error_model="numpy")(function))
 
 
 @compiled

@@ -5,7 +5,7 @@ from foldwise.answer import Answer, Shape, SplitsChecked, SplitsMade, back_of
 from foldwise.errors import InvalidRequestError
 from foldwise.formats import arrow, csv, json
 from foldwise.formats.body import decompress, to_utf8
-from foldwise.formats.codec import Codec, Pieces, Source
+from foldwise.formats.codec import Codec, Outline, Pieces, Source, made
 from foldwise.formats.codecs import CODECS
 from foldwise.formats.reading import read
 from foldwise.limits import Limits
@@ -21,6 +21,7 @@ __all__ = [
     "csv",
     "decompress",
     "json",
+    "outline",
     "read",
     "shape_of",
     "shows_leaks",
@@ -51,6 +52,10 @@ def shape_of(media_type: str) -> Shape:
 
 
 def write(answer: Answer, media_type: str) -> Pieces:
+    return made(outline(answer, media_type))
+
+
+def outline(answer: Answer, media_type: str) -> Outline:
     if media_type == media.HTML:
         from foldwise.formats.report import render  # the templates are seldom needed
 

@@ -12,6 +12,24 @@ from foldwise.request import Request
 Pieces: TypeAlias = Iterator[bytes | memoryview]  # each is made only when it is asked for
 
 
+@dataclass(frozen=True)
+class Deferred:
+    """A piece whose length is known before it is made, so that an answer's length can be sent ahead of it."""
+
+    n_bytes: int
+    make: Callable[[], bytes | memoryview]
+
+    def __len__(self) -> int:
+        return self.n_bytes
+
+
+Outline: TypeAlias = Iterator[bytes | memoryview | Deferred]
+
+
+def made(outline: Outline) -> Pieces:
+    return (piece.make() if isinstance(piece, Deferred) else piece for piece in outline)
+
+
 class Source(NamedTuple):
     """A body without its compression, and in UTF-8 if it is text. `options` came from outside it."""
 
@@ -25,5 +43,5 @@ class Source(NamedTuple):
 @dataclass(frozen=True)
 class Codec:
     read: Callable[[Source], Request]
-    write: Callable[[Answer], Pieces]
+    write: Callable[[Answer], Outline]
     shape: Shape = "table"

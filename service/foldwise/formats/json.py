@@ -6,26 +6,25 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-import numpy as np
 import orjson
 import pyarrow as pa
 from pydantic_core import to_json
 
 from foldwise.answer import Answer, SplitsMade
-from foldwise.arrays import Numbers
 from foldwise.errors import InvalidRequestError, UnreadableError
 from foldwise.formats import records
-from foldwise.formats.codec import Codec, Pieces, Source
-from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists
+from foldwise.formats.codec import Codec, Outline, Pieces, Source
+from foldwise.formats.index_lists import row_numbers
+from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists, repeated_strings
 from foldwise.formats.query import merge, parse_json, repeated_key
-from foldwise.formats.selection import Selection
+from foldwise.formats.selection import ID_FIELDS, Selection
 from foldwise.given.joining import Named, about_table, join
 from foldwise.limits import Limits
 from foldwise.listing import fold_column, fold_values, group_lists
 from foldwise.options import MODELS
 from foldwise.plan import Split
 from foldwise.request import TABLE, Request
-from foldwise.roles import ROLES, has_role
+from foldwise.roles import ROLES
 from foldwise.values.columns import from_values, to_values
 from foldwise.wording import quote, shorten
 
@@ -194,7 +193,7 @@ def _long_array(value: Any, limits: Limits, field: str = "") -> Any:
             limits.reserve(len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
         for read_quickly in (repeated_lists, plain_array) if field == "labels" else (plain_array,):
             if (array := read_quickly(text)) is not None:
-                return array
+                return repeated_strings(array) if field in ID_FIELDS else array
     return _parsed(value, limits)
 
 
@@ -240,7 +239,7 @@ def dump(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null", fallback=to_values)
 
 
-def write(answer: Answer) -> Pieces:
+def write(answer: Answer) -> Outline:
     if not isinstance(answer, SplitsMade):
         yield dump(answer.body)
         return
@@ -265,13 +264,14 @@ def write(answer: Answer) -> Pieces:
     yield ending
 
 
-def _write_splits(splits: Iterable[Split]) -> Pieces:
+def _write_splits(splits: Iterable[Split]) -> Outline:
     for number, split in enumerate(splits):
         opening = b",{" if number else b"[{"
         for side in split.sides:
-            yield b'%b"%b":' % (opening, side.encode())
-            yield from _write_array(_row_numbers(split, side))
-            opening = b","
+            yield b'%b"%b":[' % (opening, side.encode())
+            yield from row_numbers(split.roles, ROLES[side])
+            opening = b"],"
+        yield b"]"
         if split.repeat is not None:
             yield b',"repeat":%d' % split.repeat
         if split.inner:
@@ -279,14 +279,6 @@ def _write_splits(splits: Iterable[Split]) -> Pieces:
             yield from _write_splits(split.inner_splits())
         yield b"}"
     yield b"]"
-
-
-def _row_numbers(split: Split, side: str) -> Iterator[Numbers]:
-    for start in range(0, len(split.roles), _BATCH):
-        rows = has_role(split.roles[start : start + _BATCH], ROLES[side]).nonzero()[0]
-        if start:
-            rows += start
-        yield rows.view(np.uint64)
 
 
 def _batches(column: pa.Array) -> Iterator[Any]:

@@ -1,8 +1,10 @@
-"""Long JSON arrays of one plain kind go straight to Arrow, three times as fast as through Python objects.
+"""Long JSON arrays of one plain kind go straight to Arrow, several times as fast as through Python objects.
 
 The text is known to be valid JSON. Any other array gets None here, and is left to the JSON parser.
 """
 
+import re
+import secrets
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,15 +14,21 @@ from pydantic_core import from_json
 
 from foldwise.arrays import Ints
 from foldwise.values.columns import from_values
+from foldwise.values.texts import layout
 
 _SPACE = " \t\r\n"
+_FIRST = re.compile(rb"\[\s*(.)")
 _BLOCK = 1 << 20  # bytes read at a time, which keeps the work in cache and its memory small
 
 
 def plain_array(text: memoryview) -> pa.Array | None:
     """An array of strings without escapes, of numbers, or of lists of numbers."""
-    opener = bytes(text[1:_BLOCK]).lstrip()[:1]
-    read, closer = {b'"': (_strings, b'"'), b"[": (_rows_of_numbers, b"]")}.get(opener, (_numbers, b""))
+    opener = _opener(text)
+    if opener == b'"':
+        return _strings(text)
+    if opener != b"[" and (integers := _integers(text)) is not None:
+        return integers
+    read, closer = (_rows_of_numbers, b"]") if opener == b"[" else (_numbers, b"")
     parts = []
     for block in _blocks(text, closer):
         if block is None or (part := read(block)) is None:
@@ -37,7 +45,7 @@ def plain_array(text: memoryview) -> pa.Array | None:
 
 def repeated_lists(text: memoryview) -> pa.Array | None:
     """An array of lists of which few differ, as a row's classes do. Only the distinct ones are parsed."""
-    if len(text) >= 2**31 or not bytes(text[1:_BLOCK]).lstrip().startswith(b"["):
+    if len(text) >= 2**31 or _opener(text) != b"[":
         return None
     ends = _places(text, "]")[:-1] + 1
     rows = _between(text, np.append(1, ends)).dictionary_encode()
@@ -48,6 +56,27 @@ def repeated_lists(text: memoryview) -> pa.Array | None:
     return (
         None if bytes(text[ends[-1] : -1]).strip() else pa.DictionaryArray.from_arrays(rows.indices, from_values(lists))
     )
+
+
+def repeated_strings(texts: pa.Array) -> pa.Array:
+    """`dictionary_encode` of what `plain_array` read, in a third of the time."""
+    from foldwise.formats import json_kernels
+
+    if texts.type != pa.string():
+        return texts
+    hashes, slots = np.empty(len(texts), np.uint64), np.full(1 << (len(texts) * 3 // 2).bit_length(), -1, np.int32)
+    codes, firsts = np.empty((2, len(texts)), np.int32)
+    json_kernels.hash_strings(*layout(texts), np.uint64(secrets.randbits(64)), hashes)
+    distinct = texts.take(firsts[: json_kernels.first_with_hash(hashes, slots, codes, firsts)])
+    if not json_kernels.are_as_coded(*layout(texts), codes, *layout(distinct)):  # two strings have one hash
+        return texts
+    return pa.DictionaryArray.from_arrays(codes, distinct, safe=False)
+
+
+def _opener(text: memoryview) -> bytes:
+    """The first byte of the first value."""
+    found = _FIRST.match(text)
+    return found[1] if found else b""
 
 
 def count_bytes(text: memoryview, character: str) -> int:
@@ -77,22 +106,26 @@ def _places(text: bytes | memoryview, character: str) -> Ints:
     return np.flatnonzero(np.frombuffer(text, np.uint8) == ord(character))
 
 
-def _strings(text: bytes) -> pa.Array | None:
-    """With no escapes, the quotes alternately open and close strings, and only a comma may lie between two."""
-    quotes = _places(text, '"')
-    if b"\\" in text or len(quotes) % 2 or not len(quotes):
+def _integers(text: memoryview) -> pa.Array | None:
+    from foldwise.formats import json_kernels
+
+    numbers = np.empty(count_bytes(text, ",") + 1, np.int64)
+    return pa.array(numbers) if json_kernels.read_integers(np.frombuffer(text, np.uint8), numbers) else None
+
+
+def _strings(text: memoryview) -> pa.Array | None:
+    """With no escapes, the quotes alternately open and close strings."""
+    from foldwise.formats import json_kernels
+
+    if len(text) >= 2**31 or count_bytes(text, "\\"):
         return None
-    quotes[::2] += 1
-    pieces = _between(text, quotes)
-    if text[: quotes[0] - 1].strip() != b"[" or text[quotes[-1] + 1 :].strip() != b"]":
-        return None
-    lengths, lasts = quotes[2::2] - quotes[1:-1:2], np.frombuffer(text, np.uint8).take(quotes[2::2] - 2)
-    compact = (lengths == len('","')) | ((lengths == len('", "')) & (lasts == ord(" ")))
-    if not compact.all():  # a list or an object among the strings cannot open in a compact joint
-        joints = pc.ascii_trim(pieces.take(np.arange(1, len(pieces), 2)), '"' + _SPACE)
-        if not pc.all(pc.equal(joints, ",")).as_py():
-            return None
-    return pieces.take(np.arange(0, len(pieces), 2, dtype=np.int32))
+    n_strings = count_bytes(text, '"') // 2
+    offsets, data = (
+        np.empty(n_strings + 1, np.int32),
+        np.empty(len(text) - 3 * n_strings + json_kernels.SLACK, np.uint8),
+    )
+    is_read = json_kernels.read_strings(np.frombuffer(text, np.uint8), offsets, data)
+    return _between(data[: offsets[-1]].data, offsets) if is_read else None
 
 
 def _numbers(text: bytes, in_rows: bool = False) -> pa.Array | None:

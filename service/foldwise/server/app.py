@@ -2,6 +2,7 @@
 
 import hmac
 import re
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -24,7 +25,7 @@ from foldwise.server.admission import FRONT_HEAP, Admission
 from foldwise.server.edge import Closing, UrlLimit
 from foldwise.server.exchange import Endpoint
 from foldwise.server.memory import Memory
-from foldwise.server.observe import Metrics, Observer
+from foldwise.server.observe import Metrics, Observer, path_of
 from foldwise.server.pool import Pool
 from foldwise.server.problems import on_http_error, on_os_error, problem
 from foldwise.server.refusals import no_workers, shutting_down
@@ -56,13 +57,9 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     guard = partial(Guard, settings.token)
+    calls = {f"/{call}": guard(Endpoint(call, settings, settings.limits, admission, pool, memory)) for call in MODELS}
     routes = [
-        *(
-            Route(
-                f"/{call}", guard(Endpoint(call, settings, settings.limits, admission, pool, memory)), methods=["POST"]
-            )
-            for call in MODELS
-        ),
+        *(Route(path, endpoint, methods=["POST"]) for path, endpoint in calls.items()),
         Route("/livez", livez),
         Route("/readyz", readyz),
         Route("/metrics", guard(request_response(scrape)), methods=["GET"]),
@@ -73,8 +70,19 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
     app.openapi = cache(specification)  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, on_http_error)
     app.add_exception_handler(OSError, on_os_error)
-    observed = Observer(UrlLimit(app), metrics, {"/docs", "/openapi.json", *(route.path for route in routes)})
-    identified = CorrelationIdMiddleware(observed, validator=lambda text: bool(_REQUEST_ID.fullmatch(text)))
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        """The calls need none of the framework's layers, which a small one would notice."""
+        is_call = scope["type"] == "http" and scope["method"] == "POST"
+        await (calls.get(path_of(scope), app) if is_call else app)(scope, receive, send)
+
+    observed = Observer(UrlLimit(routed), metrics, {"/docs", "/openapi.json", *(route.path for route in routes)})
+    identified = CorrelationIdMiddleware(
+        observed,
+        update_request_header=False,
+        generator=partial(secrets.token_hex, 16),
+        validator=lambda text: bool(_REQUEST_ID.fullmatch(text)),
+    )
     return Closing(identified, settings.stall_seconds, stopping)
 
 

@@ -4,26 +4,20 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from http import HTTPStatus
 
-from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from foldwise import media
-from foldwise.errors import FoldwiseError, UnreadableError
-from foldwise.limits import MIB
+from foldwise.errors import FoldwiseError
 from foldwise.server.problems import problem
 from foldwise.server.refusals import with_status
 
-LONGEST_HEAD = MIB  # h11 checks this only while a head is incomplete, so it cannot serve as the URL's limit
-_LONGEST_URL = 64 * 1024
+LONGEST_URL = 64 * 1024
 _QUIET_SECONDS = 2  # a refused sender that pauses for this long has stopped
 
 
-def _url_too_long() -> FoldwiseError:
+def url_too_long() -> FoldwiseError:
     detail = (
-        f"The URL is longer than {_LONGEST_URL:,} bytes. Send long options, such as `pinned`, in a JSON body, "
+        f"The URL is longer than {LONGEST_URL:,} bytes. Send long options, such as `pinned`, in a JSON body, "
         "or in the metadata of an Arrow or Parquet table."
     )
     return with_status(414, "url_too_long", detail)
@@ -34,8 +28,8 @@ class UrlLimit:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        too_long = len(scope.get("raw_path", b"")) + len(scope.get("query_string", b"")) > _LONGEST_URL
-        await (problem(scope, _url_too_long()) if too_long else self.app)(scope, receive, send)
+        too_long = len(scope.get("raw_path", b"")) + len(scope.get("query_string", b"")) > LONGEST_URL
+        await (problem(scope, url_too_long()) if too_long else self.app)(scope, receive, send)
 
 
 @dataclass(frozen=True)
@@ -73,21 +67,3 @@ class Closing:
             await send(message)
 
         await self.app(scope, noting_the_end, after_the_body)
-
-
-class Protocol(H11Protocol):
-    """httptools is quicker than h11, but loses the body of a request that offers HTTP/2, as Java's client does."""
-
-    def send_400_response(self, msg: str) -> None:
-        """As a problem document, where uvicorn would send plain text."""
-        first_line = self.conn.trailing_data[0].partition(b"\n")[0]
-        detail = "This is no valid HTTP/1.1 request. Percent-encode the URL, use http://, and check the headers."
-        error = _url_too_long() if len(first_line) > _LONGEST_URL else UnreadableError("invalid_http", None, detail)
-        body = to_json(error.problem())
-        head = (
-            f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}\r\ncontent-type: {media.PROBLEM}\r\n"
-            f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
-        )
-        if self.cycle is None or not self.cycle.response_started or self.cycle.response_complete:
-            self.transport.write(head.encode() + body)
-        self.transport.close()

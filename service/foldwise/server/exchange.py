@@ -2,27 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
+from msgspec import structs
 from starlette.datastructures import Headers
-from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from foldwise import media
-from foldwise.errors import FoldwiseError, UnavailableError
+from foldwise.errors import FoldwiseError
 from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
 from foldwise.server.admission import SMALL_BODY, TRIAL_SECONDS, Admission, Lane, Ticket
+from foldwise.server.connection import LINE, Line
 from foldwise.server.memory import Memory
 from foldwise.server.observe import log
 from foldwise.server.pool import Pool
 from foldwise.server.problems import problem
 from foldwise.server.processes import Worker, WorkerLostError
 from foldwise.server.protocol import Head, Job
-from foldwise.server.refusals import busy, shutting_down, with_status, worker_lost
+from foldwise.server.refusals import busy, is_shortage, past_the_deadline, shutting_down, with_status, worker_lost
 from foldwise.server.settings import Settings
 
 _MOST_LOSSES = 8  # of workers that were already ending when they were given the job
@@ -55,10 +55,9 @@ class Endpoint:
         await _Exchange(self, scope, receive, send).run()
 
 
-@asynccontextmanager
-async def _turn(lane: Lane, grant: int) -> AsyncIterator[Ticket]:
-    with closing(await lane.admit(grant)) as ticket:
-        yield ticket
+@lru_cache(maxsize=16)
+def _granting(limits: Limits, n_bytes: int) -> Limits:
+    return replace(limits, memory_bytes=n_bytes)
 
 
 async def _end_if_heavy(worker: Worker, time_slice: asyncio.Timeout) -> None:
@@ -95,11 +94,11 @@ class _Exchange:
         except asyncio.CancelledError:  # the grace period is over; uvicorn itself would answer 500
             error = shutting_down()
         except TimeoutError:
-            detail = (
-                f"The request passed its deadline of {self.settings.deadline_seconds:g} s (FOLDWISE_DEADLINE_SECONDS) "
-                "and was stopped. Ask for less at a time."
-            )
-            error = UnavailableError("deadline_exceeded", None, detail)
+            error = past_the_deadline(self.settings.deadline_seconds)
+        except OSError as failure:
+            if not is_shortage(failure):
+                raise
+            error = busy()
         finally:
             self._drop_body()
         if self.started:  # returning with the answer unfinished breaks the connection, so it cannot pass for whole
@@ -124,9 +123,8 @@ class _Exchange:
                 self.room = await self.admission.upload.admit(declared or size)
             if self.room and size > self.room.grant:  # of unknown length; waiting here could deadlock
                 self.room.grow(size)
-        return Job(
-            self.endpoint.call, form, accept, self.scope["query_string"], size, limits, media.takes_anything(wishes)
-        )
+        query, stall_seconds = self.scope["query_string"], self.settings.stall_seconds
+        return Job(self.endpoint.call, form, accept, query, size, limits, stall_seconds, media.takes_anything(wishes))
 
     async def _next_piece(self) -> tuple[bytes, bool]:
         try:
@@ -166,7 +164,7 @@ class _Exchange:
         losses: list[WorkerLostError] = []
         while True:
             try:
-                return await self._attempt(replace(job, limits=replace(job.limits, memory_bytes=grant)), lane)
+                return await self._attempt(structs.replace(job, limits=_granting(job.limits, grant)), lane)
             except _TooSlowError:
                 if lane is admission.trial:
                     lane = admission.small
@@ -208,31 +206,41 @@ class _Exchange:
         return head
 
     async def _attempt(self, job: Job, lane: Lane) -> None:
-        grant = job.limits.memory_bytes
-        async with _turn(lane, grant) as ticket, self.endpoint.pool.worker(lane) as worker:
-            head = await self._ask(job, lane, worker)
-            self._drop_body()
-            self.scope["foldwise.fault"] = head.fault
-            if head.whole is None:
-                step_aside = partial(ticket.keep, min(head.held_bytes, grant), place=False)
-                timer = asyncio.get_running_loop().call_later(lane.slice_seconds or _STREAM_SECONDS, step_aside)
-                try:
-                    await self._stream(head, worker)
-                finally:
-                    timer.cancel()
+        grant, pool = job.limits.memory_bytes, self.endpoint.pool
+        with closing(await lane.admit(grant)) as ticket:
+            worker = await pool.lend(lane)
+            try:
+                head = await self._ask(job, lane, worker)
+                self._drop_body()
+                self.scope["foldwise.fault"] = head.fault
+                if head.whole is None:
+                    step_aside = partial(ticket.keep, min(head.held_bytes, grant), place=False)
+                    timer = asyncio.get_running_loop().call_later(lane.slice_seconds or _STREAM_SECONDS, step_aside)
+                    try:
+                        await self._stream(head, worker)
+                    finally:
+                        timer.cancel()
+            finally:
+                pool.take_back(worker, lane)
         if head.code:
             self.scope["foldwise.code"] = head.code
         if head.whole is not None:
-            self.started = True
-            await Response(head.whole, head.status, head.headers)(self.scope, self.receive, self.send)
+            await self._start(head)
+            await self.send({"type": "http.response.body", "body": head.whole})
+
+    async def _start(self, head: Head) -> None:
+        self.started = True
+        headers = [(name.encode(), value.encode()) for name, value in head.headers.items()]
+        await self.send({"type": "http.response.start", "status": head.status, "headers": headers})
 
     async def _stream(self, head: Head, worker: Worker) -> None:
-        self.started = True
-        await self.send({"type": "http.response.start", "status": head.status, "headers": Headers(head.headers).raw})
-        try:
-            async for piece in worker.pieces():
-                async with asyncio.timeout(self.settings.stall_seconds):
-                    await self.send({"type": "http.response.body", "body": piece, "more_body": True})
-        except WorkerLostError:
-            raise busy() from None
-        await self.send({"type": "http.response.body"})
+        line: Line = self.scope[LINE]
+        in_chunks = line.choose_framing(has_length="content-length" in head.headers)
+        await self._start(head)
+        async with asyncio.timeout(self.settings.stall_seconds):
+            caller = await line.flushed_socket()
+        with suppress(WorkerLostError):
+            if caller is not None and await worker.write_the_rest(caller, in_chunks=in_chunks):
+                line.note_body_written()
+                return await self.send({"type": "http.response.body"})
+        raise busy()

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,12 @@ from urllib.parse import parse_qsl
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from msgspec.structs import replace
 
 from foldwise import engine, formats, media
 from foldwise.answer import raise_if_leaking, violations_of
 from foldwise.errors import FoldwiseError
-from foldwise.formats.codec import Pieces
+from foldwise.formats.codec import Deferred, Outline, Pieces, made
 from foldwise.formats.json import dump
 from foldwise.formats.query import read_options
 from foldwise.limits import MIB, Limits, MemoryLimitError, out_of_memory
@@ -24,7 +24,8 @@ from foldwise.server.memory import Memory
 from foldwise.server.protocol import Head, Job
 from foldwise.server.refusals import busy, headers_for, is_shortage
 
-_PIECE = 1 << 18  # bytes; shorter answers are sent whole, with their length
+_PIECE = 1 << 18  # bytes; shorter answers are sent in their head
+_MOST_MEASURED = 64 * MIB  # of an answer that is measured before it is sent: clients read a known length twice as fast
 
 
 def start_threads() -> None:
@@ -39,9 +40,8 @@ def start_threads() -> None:
 def rehearse(memory: Memory) -> None:
     """A new worker's first job is slow with page faults, and might then be taken for a heavy one."""
     body = b'{"groups": [0, 1, 2, 3, 4, 4]}'
-    respond(
-        Job("folds", media.Format(media.JSON), media.JSON, b"", len(body), Limits(memory_bytes=MIB)), [body], memory
-    )
+    job = Job("folds", media.Format(media.JSON), media.JSON, b"", len(body), Limits(memory_bytes=MIB), stall_seconds=1)
+    respond(job, [body], memory)
 
 
 def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
@@ -58,8 +58,8 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
             del request
             if not formats.shows_leaks(answer, accept):
                 raise_if_leaking(answer)
-            pieces = _gathered(formats.write(answer, accept))
-            first, second = next(pieces), next(pieces, None)
+            pieces = _gathered(formats.outline(answer, accept))
+            ahead, is_all = _taken(pieces, min(_MOST_MEASURED, grant // 8))
     except MemoryError:
         return _refuse(out_of_memory(grant + 1, grant)), iter(())
     except FoldwiseError as error:
@@ -71,9 +71,12 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     content_type = f"{accept}; charset=utf-8" if accept.startswith("text/") else accept
     headers = {"content-type": content_type} | _notes(answer.body)
     status, code = (422, "leakage") if violations_of(answer) else (200, None)
-    if second is None:
-        return Head(status, headers, code, bytes(first)), iter(())
-    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), chain([first, second], pieces)
+    n_bytes = sum(map(len, ahead))
+    if is_all:
+        headers["content-length"] = str(n_bytes)
+    if is_all and n_bytes < _PIECE:
+        return Head(status, headers, code, b"".join(made(iter(ahead)))), iter(())
+    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), made(chain(ahead, pieces))
 
 
 def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
@@ -91,18 +94,31 @@ def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
         raise
 
 
-def _gathered(pieces: Pieces) -> Pieces:
+def _gathered(pieces: Outline) -> Outline:
     """Short pieces joined, so that each is worth a system call."""
     held: list[bytes | memoryview] = []
     size = 0
     for piece in pieces:
+        if isinstance(piece, Deferred) or len(piece) >= _PIECE // 4:
+            yield b"".join(held)
+            yield piece
+            held, size = [], 0
+            continue
         held.append(piece)
-        size += len(piece)
-        if size >= _PIECE:
+        if (size := size + len(piece)) >= _PIECE:
             yield b"".join(held)
             held, size = [], 0
-    if size:
-        yield b"".join(held)
+    yield b"".join(held)
+
+
+def _taken(pieces: Outline, most_bytes: int) -> tuple[list[bytes | memoryview | Deferred], bool]:
+    """The first pieces, and whether they are all."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        if (most_bytes := most_bytes - len(piece)) < 0:
+            return taken, False
+    return taken, True
 
 
 def _notes(body: Mapping[str, Any]) -> dict[str, str]:
@@ -114,7 +130,8 @@ def _notes(body: Mapping[str, Any]) -> dict[str, str]:
 def _refuse(error: FoldwiseError) -> Head:
     needed = error.extra["needed_bytes"] if isinstance(error, MemoryLimitError) else 0
     headers = {"content-type": media.PROBLEM} | headers_for(error) | _notes(error.extra)
-    return Head(error.status, headers, error.code, dump(error.problem()), needs_bytes=needed)
+    body = dump(error.problem())
+    return Head(error.status, headers | {"content-length": str(len(body))}, error.code, body, needs_bytes=needed)
 
 
 def _fail(error: Exception) -> Head:

@@ -1,5 +1,6 @@
 """Logs and metrics. Neither holds anything that a caller sent, apart from a request id of a plain form."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -50,6 +51,10 @@ class Metrics:
                 gauge.labels(lane.name).set_function(partial(read, lane))
 
 
+def path_of(scope: Scope) -> str:
+    return str(scope["path"].removeprefix(scope.get("root_path", "")))
+
+
 class Observer:
     """Counts, times and logs each request."""
 
@@ -59,7 +64,7 @@ class Observer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        path = path_of(scope)
         route, status, start = path if path in self.routes else "other", 499, time.perf_counter()
 
         async def watched(message: Message) -> None:
@@ -70,11 +75,15 @@ class Observer:
         try:
             await self.app(scope, receive, watched)
         finally:
-            seconds, code, fault = time.perf_counter() - start, scope.get("foldwise.code"), scope.get("foldwise.fault")
-            self.metrics.requests.labels(route, status, code or "").inc()
-            self.metrics.seconds.labels(route).observe(seconds)
-            facts = {"route": route, "status": status, "code": code, "seconds": round(seconds, 4)}
-            if fault:
-                log.error("request", extra={"facts": facts | {"fault": fault}})
-            else:
-                log.log(logging.DEBUG if route in _QUIET else logging.INFO, "request", extra={"facts": facts})
+            # The loop writes the answer only once this task pauses, so the caller would wait for the log.
+            asyncio.get_running_loop().call_soon(self._record, scope, route, status, time.perf_counter() - start)
+
+    def _record(self, scope: Scope, route: str, status: int, seconds: float) -> None:
+        code, fault = scope.get("foldwise.code"), scope.get("foldwise.fault")
+        self.metrics.requests.labels(route, status, code or "").inc()
+        self.metrics.seconds.labels(route).observe(seconds)
+        facts = {"route": route, "status": status, "code": code, "seconds": round(seconds, 4)}
+        if fault:
+            log.error("request", extra={"facts": facts | {"fault": fault}})
+        else:
+            log.log(logging.DEBUG if route in _QUIET else logging.INFO, "request", extra={"facts": facts})

@@ -1,8 +1,7 @@
 """The workers that jobs are given to, and the task that replaces whatever ends."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from foldwise.errors import UnavailableError
@@ -62,10 +61,9 @@ class Pool:
             for crew in (self._small, self._large)
         )
 
-    @asynccontextmanager
-    async def worker(self, lane: Lane) -> AsyncIterator[Worker]:
-        """A worker for one job. Unless it has finished that job by the end, it is killed."""
-        crew = self._large if lane is self._admission.large else self._small
+    async def lend(self, lane: Lane) -> Worker:
+        """A worker for one job."""
+        crew = self._crew_for(lane)
         if lane is self._admission.trial:
             for other in crew.busy:
                 other.step_back_if_slow(TRIAL_SECONDS)
@@ -73,14 +71,19 @@ class Pool:
         crew.busy.add(worker)
         if lane is self._admission.trial and not crew.idle:  # this worker may well be killed soon
             self._spare_wanted.set()
-        try:
-            yield worker
-        finally:
-            crew.busy.remove(worker)
-            if worker.idle and not worker.stepped_back and len(crew.idle) < crew.most_idle:
-                crew.idle.append(worker)
-            else:
-                worker.kill()
+        return worker
+
+    def take_back(self, worker: Worker, lane: Lane) -> None:
+        """Unless it has finished its job, it is killed."""
+        crew = self._crew_for(lane)
+        crew.busy.remove(worker)
+        if worker.idle and not worker.stepped_back and len(crew.idle) < crew.most_idle:
+            crew.idle.append(worker)
+        else:
+            worker.kill()
+
+    def _crew_for(self, lane: Lane) -> _Crew:
+        return self._large if lane is self._admission.large else self._small
 
     def ran_out_of_memory(self, lost: Worker) -> bool:
         with suppress(OSError):

@@ -2,22 +2,35 @@
 
 import asyncio
 import os
-import pickle
 import re
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from foldwise.limits import MIB
-from foldwise.server.protocol import BACKGROUND_NICENESS, LARGE, PREFIX, READY, SMALL, Head, Job, frame
+from foldwise.server.protocol import (
+    AS_IT_IS,
+    BACKGROUND_NICENESS,
+    IN_CHUNKS,
+    LARGE,
+    PREFIX,
+    READY,
+    SMALL,
+    WRITTEN,
+    Head,
+    Job,
+    frame,
+    read_head,
+)
 
 _WARMING_SECONDS = 300  # it compiles the kernels if they are not in the cache
 _FORKING_SECONDS = 3
+_AT_ONCE = 1 << 16  # bytes of a body that are sent in one piece with its job, so that the worker is woken once
 # What Python, C++, Rust, OpenBLAS and the C library print as they give up.
 _OUT_OF_MEMORY = re.compile(rb"(?i)MemoryError|bad_alloc|out of memory|memory allocation|cannot allocate")
 
@@ -46,36 +59,34 @@ class Worker:
     async def ask(self, job: Job, body: Sequence[bytes]) -> Head:
         loop = asyncio.get_running_loop()
         self.idle, self._last_words, self._asked = False, b"", time.monotonic()
+        pieces = [frame(job), *body]
         try:
-            for piece in (frame(job), *body):
+            for piece in [b"".join(pieces)] if job.body_bytes < _AT_ONCE else pieces:
                 await loop.sock_sendall(self._socket, piece)
         except OSError:
             raise WorkerLostError(had_the_job=False) from None
-        head: Head = pickle.loads(b"".join([piece async for piece in self._frame()]))
+        head = read_head(await self._exactly(await self._number()))
         self.idle = head.whole is not None
         return head
 
-    async def pieces(self) -> AsyncIterator[bytes]:
-        """The rest of an answer that is not whole in its head."""
-        while not self.idle:
-            empty = True
-            async for piece in self._frame():
-                empty = False
-                yield piece
-            self.idle = empty
+    async def write_the_rest(self, caller: int, *, in_chunks: bool) -> bool:
+        """Have it write the answer's body to this socket. False if the caller did not take all of it."""
+        try:
+            socket.send_fds(self._socket, [IN_CHUNKS if in_chunks else AS_IT_IS], [caller])
+        except OSError:
+            raise WorkerLostError(had_the_job=True) from None
+        outcome = await self._receive(1)
+        self.idle = True
+        return outcome == WRITTEN
 
     async def _number(self) -> int:
-        digits = b""
-        while len(digits) < PREFIX:
-            digits += await self._receive(PREFIX - len(digits))
-        return int.from_bytes(digits, "little")
+        return int.from_bytes(await self._exactly(PREFIX), "little")
 
-    async def _frame(self) -> AsyncIterator[bytes]:
-        left = await self._number()
-        while left:
-            piece = await self._receive(min(left, MIB))
-            left -= len(piece)
-            yield piece
+    async def _exactly(self, n_bytes: int) -> bytes:
+        found = await self._receive(n_bytes)
+        while len(found) < n_bytes:
+            found += await self._receive(n_bytes - len(found))
+        return found
 
     async def _receive(self, most: int) -> bytes:
         try:

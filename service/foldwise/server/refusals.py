@@ -33,6 +33,14 @@ def shutting_down() -> UnavailableError:
     return UnavailableError("not_ready", None, "The service is shutting down. Send the request to another replica.")
 
 
+def past_the_deadline(seconds: float) -> UnavailableError:
+    detail = (
+        f"The request passed its deadline of {seconds:g} s (FOLDWISE_DEADLINE_SECONDS) and was stopped. "
+        "Ask for less at a time."
+    )
+    return UnavailableError("deadline_exceeded", None, detail)
+
+
 def no_workers() -> UnavailableError:
     detail = (
         "The service cannot start a worker just now, and is recovering. Try again after the seconds in Retry-After. "

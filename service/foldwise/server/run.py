@@ -33,7 +33,7 @@ def serve(flags: dict[str, Any]) -> None:
         )
         raise InvalidRequestError("unsupported_platform", None, detail)
     from foldwise.server.app import create_app
-    from foldwise.server.edge import LONGEST_HEAD, Protocol
+    from foldwise.server.connection import Connection
 
     settings = Settings.load(flags)
     _log_as_json(settings.log_level)
@@ -45,8 +45,7 @@ def serve(flags: dict[str, Any]) -> None:
         root_path=settings.root_path,
         lifespan="on",
         ws="none",
-        http=Protocol,
-        h11_max_incomplete_event_size=LONGEST_HEAD,
+        http=Connection,
         log_config=None,
         access_log=False,  # it would log the query, which can hold ids
         server_header=False,

@@ -1,5 +1,6 @@
 """Settings, from flags or from FOLDWISE_* variables."""
 
+import sys
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
@@ -69,7 +70,7 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> Limits:
         names = [field.name for field in fields(Limits) if field.name.startswith("max_")]
-        return Limits(**{name: int(getattr(self, name)) for name in names})
+        return Limits(**{name: min(int(getattr(self, name)), sys.maxsize) for name in names})
 
     def resources(self) -> tuple[int, int]:
         """The memory and the cores to plan with. A core without memory to go with it is of no use."""

@@ -1,12 +1,16 @@
 """Run once by the process that workers are forked from, so that each starts with everything loaded."""
 
 import gc
+import json
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 import foldwise
+from foldwise import engine, formats
+from foldwise.limits import IN_PROCESS
+from foldwise.media import JSON, Format
 from foldwise.options import MODELS
 
 _LOADED_ON_USE = (
@@ -28,6 +32,9 @@ def up() -> None:
     foldwise.repair(groups=groups, folds=np.arange(len(groups)) % 2)
     buffered: dict[str, Any] = {"buffer": {"metric": "euclidean", "threshold": 1}}
     foldwise.split(features=np.arange(200.0), **buffered)
+    ids = json.dumps({"groups": [f"id {group}" for group in groups], "labels": (groups % 2).tolist()}, indent=2)
+    request = formats.read("folds", ids.encode(), Format(JSON), {}, IN_PROCESS)
+    list(formats.write(engine.run("folds", request, IN_PROCESS, "lists"), JSON))
     for model in MODELS.values():
         model.parse({})
     gc.freeze()  # or the collector would copy every shared page into each worker

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from foldwise.arrays import Ints
 
 
-def _layout(texts: pa.Array) -> tuple[Ints, NDArray[np.uint8]]:
+def layout(texts: pa.Array) -> tuple[Ints, NDArray[np.uint8]]:
     """Where each text starts, followed by where the last one ends; and the bytes."""
     _, offsets, data = texts.buffers()
     if not len(texts):
@@ -19,19 +19,19 @@ def _layout(texts: pa.Array) -> tuple[Ints, NDArray[np.uint8]]:
 
 
 def joined_bytes(texts: pa.Array) -> memoryview:
-    bounds, data = _layout(texts)
+    bounds, data = layout(texts)
     return data[bounds[0] : bounds[-1]].data
 
 
 def holds_any(texts: pa.Array, characters: bytes) -> bool:
     """False if no text has any of these bytes."""
-    bounds, data = _layout(texts)
+    bounds, data = layout(texts)
     return any(map(data[bounds[0] : bounds[-1]].tobytes().__contains__, characters))
 
 
 def is_tidy(texts: pa.Array) -> bool:
     """Whether every text begins and ends with a visible ASCII character."""
-    bounds, data = _layout(texts)
+    bounds, data = layout(texts)
     if not (bounds[1:] > bounds[:-1]).all():
         return False
     return all((data.view(np.int8).take(places) > ord(" ")).all() for places in (bounds[:-1], bounds[1:] - 1))
@@ -41,7 +41,7 @@ def byte_order(texts: pa.Array) -> Ints:
     """An argsort of texts without nulls. Eight bytes after their common prefix settle most of it, as integers."""
     if len(texts) < 1000:
         return np.asarray(pc.sort_indices(texts).to_numpy().view(np.int64))
-    bounds, data = _layout(texts)
+    bounds, data = layout(texts)
     first, last = (text.encode() for text in pc.min_max(texts).as_py().values())
     skipped = next((at for at, byte in enumerate(first) if byte != last[at]), len(first))
     padded = np.concatenate([data, np.zeros(8, np.uint8)])
