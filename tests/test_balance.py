@@ -121,3 +121,17 @@ def test_a_count_table_gives_the_folds_of_its_rows(numeric, options):
     raw = foldwise.split(groups=groups, labels=labels, **options)
     assert counted.groups == raw.groups
     assert counted.diagnostics["icc"] == pytest.approx(raw.diagnostics["icc"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_get_the_folds_that_groups_of_one_row_would(seed):
+    draw = np.random.default_rng(seed)
+    for _ in range(60):
+        n_rows, n_classes = int(draw.choice([7, 30, 500, 5000])), draw.integers(0, 6)
+        request = {"n_splits": int(draw.integers(2, 8)), "seed": int(draw.integers(100))}
+        if n_classes:
+            request["labels"] = draw.choice(n_classes, n_rows, p=draw.dirichlet(np.ones(n_classes) / 2))
+        by_row = foldwise.split(n_rows=n_rows, strategy="kfold", **request)
+        by_group = foldwise.split(groups=np.arange(n_rows), **request)
+        assert by_row.fingerprint == by_group.fingerprint
+        assert by_row.diagnostics["balance"] == by_group.diagnostics["balance"]

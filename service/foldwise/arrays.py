@@ -12,6 +12,13 @@ Mask: TypeAlias = NDArray[np.bool_]
 Words: TypeAlias = NDArray[np.uint64]
 Bytes: TypeAlias = NDArray[np.uint8]
 
+_BLOCK = 1 << 16
+
+
+def blocks(length: int) -> list[slice]:
+    """Runs of rows that stay in cache through several steps."""
+    return [slice(start, start + _BLOCK) for start in range(0, length, _BLOCK)]
+
 
 def narrow(values: Ints, bound: int) -> Ints:
     """`values`, all below `bound`, in the smallest signed type: row-long vectors stay in cache."""
@@ -25,12 +32,18 @@ def renumber(codes: Ints, bound: int) -> tuple[Ints, Ints]:
         return dense, used
     present = np.zeros(bound, bool)
     present[codes] = True
-    used = np.flatnonzero(present)
-    if len(used) == bound:
-        return codes, used
-    position = np.empty(bound, np.intp)
+    return close_holes(codes, used := present.nonzero()[0]), used
+
+
+def close_holes(codes: Ints, used: Ints) -> Ints:
+    """Each code's place among the `used` ones."""
+    if not len(used) or used[-1] == len(used) - 1:
+        return codes
+    if used[-1] - used[0] == len(used) - 1:
+        return np.asarray(np.subtract(codes, used[0], dtype=np.intp))
+    position = np.empty(used[-1] + 1, np.intp)
     position[used] = np.arange(len(used))
-    return position.take(codes), used
+    return position[codes]  # `take` would copy codes that are read-only, as Arrow's are
 
 
 def combine(columns: list[tuple[Ints, int]]) -> tuple[Ints, int]:
@@ -42,6 +55,14 @@ def combine(columns: list[tuple[Ints, int]]) -> tuple[Ints, int]:
     return codes, count
 
 
+def sum_by(codes: Ints, amounts: Numbers, bound: int) -> Numbers:
+    """In the amounts' own type, and without the passes with which `bincount` first finds the codes' range."""
+    sums = np.zeros(bound, amounts.dtype)
+    for block in blocks(len(codes)):
+        np.add.at(sums, codes[block].astype(np.intp, copy=False), amounts[block])
+    return sums
+
+
 def first_rows(codes: Ints, bound: int) -> Ints:
     """The first position of each code; `len(codes)` for a code that is absent."""
     first = np.full(bound, len(codes))
@@ -51,15 +72,23 @@ def first_rows(codes: Ints, bound: int) -> Ints:
 
 def run_starts(ordered: Numbers) -> Ints:
     """Where each run of equal values begins."""
-    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
+    return _run_bounds(ordered)[:-1]
+
+
+def _run_bounds(ordered: Numbers) -> Ints:
+    """The same, followed by where the last run ends."""
+    is_bound = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_bound[1:-1])
+    return is_bound.nonzero()[0]
 
 
 def cumulate(values: Numbers, weights: Floats | None) -> tuple[Numbers, Numbers]:
     """The distinct values in order, and the weight below each, followed by the total weight."""
     if weights is None:
-        ordered = np.sort(values)
-        starts = run_starts(ordered)
-        return ordered[starts], np.append(starts, len(values))
+        is_sorted = all((part[1:] >= part[:-1]).all() for part in (values[:64], values))
+        ordered = values if is_sorted else np.sort(values)
+        bounds = _run_bounds(ordered)
+        return ordered if len(bounds) > len(values) else ordered.take(bounds[:-1]), bounds
     order = np.argsort(values)
     ordered = values[order]
     starts = run_starts(ordered)
@@ -71,6 +100,8 @@ def count_reached(values: Numbers, edges: Numbers) -> Ints:
     if len(edges) > 100:
         return narrow(np.searchsorted(edges, values, "right"), len(edges) + 2)
     counts = np.zeros(len(values), np.int8)  # a few comparisons beat a binary search of unsorted values
-    for edge in edges:
-        counts += values >= edge
+    for block in blocks(len(values)):
+        some_counts, some_values = counts[block], values[block]
+        for edge in edges:
+            some_counts += (some_values >= edge).view(np.int8)
     return counts

@@ -9,8 +9,10 @@ from typing import Any, TypeVar, cast
 
 import numba.extending
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 
-from foldwise.arrays import Bytes
+from foldwise.arrays import Bytes, Numbers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,9 +31,12 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def _place(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+
+
 def _word_at(context: Any, builder: Any, kind: Any, data: Any, at: Any) -> Any:
-    first = context.make_array(kind)(context, builder, data).data
-    return builder.bitcast(builder.gep(first, [at]), context.get_value_type(numba.uint64).as_pointer())
+    return builder.bitcast(_place(context, builder, kind, data, at), ir.IntType(64).as_pointer())
 
 
 def _load_word(typing: Any, data: Any, at: Any) -> Any:
@@ -48,10 +53,19 @@ def _store_word(typing: Any, data: Any, at: Any, word: Any) -> Any:
     return numba.void(data, numba.intp, numba.uint64), generate
 
 
-# Eight bytes of an array of bytes, from any place. Both are for kernels, on little-endian machines.
+def _prefetch(typing: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = builder.bitcast(_place(context, builder, array, *arguments), cgutils.voidptr_t)
+        to_read, keep_near, as_data = map(cgutils.int32_t, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind), [place, to_read, keep_near, as_data]
+        )
+
+    return numba.void(array, numba.intp), generate
+
+
+# For kernels: ask for an entry that will soon be read; and eight bytes from any place, on a little-endian machine.
+prefetch: Callable[[Numbers, int], None] = numba.extending.intrinsic(_prefetch)
 load_word: Callable[[Bytes, int], np.uint64] = numba.extending.intrinsic(_load_word)
 store_word: Callable[[Bytes, int, np.uint64], None] = numba.extending.intrinsic(_store_word)
-
-
-def compiled(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -12,6 +12,7 @@ from foldwise.roles import ROLES, TEST, TRAIN, TWO_SIDES, Roles, rows_with
 from foldwise.schemas import Boundaries, Notice
 from foldwise.schemes.base import Scheme
 from foldwise.schemes.given import Given
+from foldwise.values.times import Extent, Timeline
 
 Filter: TypeAlias = Callable[[Roles, int], Roles]  # takes a split's roles and its number
 
@@ -34,6 +35,13 @@ class Layout:
     repeat: int | None = None
     name: str | None = None  # what the caller calls a split that they gave
     _filtered: dict[int, Roles] = field(default_factory=dict)
+    _extents: dict[Timeline, Extent] = field(default_factory=dict)
+
+    def extents(self, timeline: Timeline) -> Extent:
+        """Of each bucket, up to the last that has rows."""
+        if timeline not in self._extents:
+            self._extents[timeline] = timeline.extents(self.buckets, int(self.buckets.max()) + 1)
+        return self._extents[timeline]
 
     @property
     def tiles(self) -> bool:

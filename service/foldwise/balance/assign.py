@@ -101,8 +101,7 @@ def _deal(packing: Packing, quotas: Ints, seed: int) -> Ints:
     seats = np.repeat(np.arange(packing.n_folds), quotas)
     turns = np.arange(len(seats)) - np.repeat(np.cumsum(quotas) - quotas, quotas)
     folds = packing.unplaced()
-    shuffled = packing.free[order_by_high_bits(random_words(len(seats), seed, 1))]
-    folds[shuffled] = seats[np.argsort(turns, kind="stable")]
+    folds[packing.shuffled_free(seed)] = seats[np.argsort(turns, kind="stable")]
     return folds
 
 

@@ -91,7 +91,8 @@ class Cutter:
 
     def _try(self, graph: Graph, largest: float) -> Ints:
         levels, top = self._coarsened(graph, largest)
-        start = kernels.heaviest_first(top.sizes, np.argsort(-top.sizes, kind="stable"), self.dues)
+        start, order = np.empty(len(top.sizes), np.int64), np.argsort(-top.sizes, kind="stable")
+        kernels.heaviest_first(top.sizes, order, self.dues, start, np.zeros(len(self.dues)))
         return self._refined(levels, self._annealed(top, start, _TOP_SWEEPS, _TOP_HEAT, _SOFT))
 
     def _coarsened(self, graph: Graph, largest: float) -> tuple[Levels, Graph]:
@@ -101,7 +102,9 @@ class Cutter:
             room = min(room * _GROWTH, largest)
             order = order_by_high_bits(random_words(len(graph.sizes), self.seed, self._draw()))
             self.effort.spend(len(graph.others))
-            codes, used = renumber(kernels.merge_nodes(*graph, order, room), len(order))
+            clusters = np.arange(len(order))
+            kernels.merge_nodes(graph, order, room, clusters, graph.sizes.copy(), np.zeros(len(order)))
+            codes, used = renumber(clusters, len(order))
             if len(used) < len(self.dues):
                 break
             levels.append((graph, codes))
@@ -117,9 +120,10 @@ class Cutter:
         n_sweeps = max(min(n_sweeps, _MOST_STEPS // len(folds)), 2)
         self.effort.spend(n_sweeps * (len(folds) + len(graph.others) // 8))
         state = random_words(1, self.seed, self._draw())
-        return kernels.anneal_cut(
-            *graph, folds.astype(np.int64), *self._band, price * _tie_per_row(graph), heat, n_sweeps, state
-        )
+        best, loads = folds.astype(np.int64), np.bincount(folds, graph.sizes, len(self.dues)).astype(np.float64)
+        price *= _tie_per_row(graph)
+        kernels.anneal_cut(graph, best.copy(), loads, *self._band, price, heat, n_sweeps, state, best)
+        return best
 
     def _cost(self, graph: Graph, folds: Ints) -> float:
         ones, others = graph.ends(folds)

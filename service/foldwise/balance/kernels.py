@@ -1,24 +1,25 @@
-"""The compiled loops. They share a file because numba's cache does not notice changes in other files.
+"""The optimiser's compiled loops, which share a file because they share helpers.
 
 They use only exactly rounded arithmetic and their own random numbers, so every machine gets the same folds.
-Nothing here checks bounds. The energy is the sum over folds and columns of
+The energy is the sum over folds and columns of
 `(load * scale / share - goal) ** 2`, where the goal is 1 for a count column and 0 for a drift.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints, Words
-from foldwise.compiling import compiled
+from foldwise.compiling import helper, kernel, prefetch
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Table = tuple[Ints, Ints, Floats, Floats, int]  # a CountTable's starts, columns and values; scales; n_counts
+Graph = tuple[Floats, Ints, Ints, Floats]  # the nodes' sizes; where their ties start; each tie's other end and strength
 
 EMPTY_FOLD = 1 << 40  # counts as this many missing classes
 
+_at = np.uint64  # as an index, it spares numba the test for one that counts from the end
+_AHEAD = 8  # groups that are fetched from memory before they are needed
 _UNLIKE = 2.000000000001  # two groups differ if their squared norms add up to over this times their product
 _REST = 3  # moves for which a group stays put, so that a swap is not undone at once
 _STEP_COST = 32  # candidates that take as long as the rest of a step
@@ -32,6 +33,46 @@ class Folds(NamedTuple):
     shares: Floats
     loads: Floats
     marks: Words
+
+
+class Bench(NamedTuple):
+    """Room for the annealing of one pool."""
+
+    products: Floats  # of each pair of groups
+    slopes: Floats  # folds x groups: half the slope of the energy, as a group enters a fold
+    norms: Floats
+    leave: Floats  # half the change of energy, as a group leaves its fold
+    stiffness_at: Floats  # of each group's fold
+    place: Ints
+    rests_until: Ints
+    stiffness: Floats  # how fast a fold's energy grows with its error
+    enter: Floats
+
+    @classmethod
+    def of(cls, size: int, n_folds: int) -> "Bench":
+        per_group = np.empty(size), np.empty(size), np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64)
+        return cls(np.empty((size, size)), np.empty((n_folds, size)), *per_group, np.empty(n_folds), np.empty(n_folds))
+
+
+class Round(NamedTuple):
+    """Room for choosing the folds and the groups of a round."""
+
+    missing: Ints  # of each fold
+    energies: Floats
+    slots: Ints  # each fold's place among the chosen ones, or -1
+    chosen: Ints
+    folds: Folds
+    pool: Ints
+    places: Ints
+    banned: Words
+
+    @classmethod
+    def of(cls, loads: Floats, size: int, n_chosen: int, n_taboo: int) -> "Round":
+        n_folds, n_columns = loads.shape
+        per_fold = np.empty(n_folds, np.int64), np.empty(n_folds), np.full(n_folds, -1)
+        pool, places = np.empty(size, np.int64), np.empty(size, np.int64)
+        folds = Folds(np.empty(n_chosen), np.empty((n_chosen, n_columns)), np.empty(n_chosen, np.uint64))
+        return cls(*per_fold, np.arange(n_chosen), folds, pool, places, np.empty(n_taboo, np.uint64))
 
 
 class Gain(NamedTuple):
@@ -59,34 +100,32 @@ class Rounds(NamedTuple):
     cooling: float
 
 
-@compiled
+@helper
 def _mix(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
-@compiled
+@helper
 def _uniform(state: Words) -> float:
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     return float(_mix(state[0]) >> np.uint64(11)) / 9007199254740992.0
 
 
-@compiled
+@helper
 def _mark(group: int) -> np.uint64:
     return _mix(np.uint64(group + 1) * np.uint64(0x9E3779B97F4A7C15))
 
 
-@compiled
-def fold_marks(folds: Ints, n_folds: int) -> Words:
-    """A hash of each fold's set of groups, which a move can update."""
-    marks = np.zeros(n_folds, np.uint64)
+@kernel
+def mark_folds(folds: Ints, marks: Words) -> None:
+    """Add to `marks` a hash of each fold's set of groups, which a move can update."""
     for group in range(len(folds)):
         marks[folds[group]] ^= _mark(group)
-    return marks
 
 
-@compiled
+@kernel
 def signature(marks: Words) -> np.uint64:
     """A hash of a partition, whatever its folds' numbers."""
     total = np.uint64(0)
@@ -95,29 +134,47 @@ def signature(marks: Words) -> np.uint64:
     return total
 
 
-@compiled
-def squared_norms(starts: Ints, columns: Ints, values: Floats, scales: Floats) -> Floats:
-    norms = np.zeros(len(starts) - 1)
+@helper
+def _is_among(marks: Words, signatures: Words) -> bool:
+    found = False
+    for one in signatures:
+        found = found or one == signature(marks)
+    return found
+
+
+@kernel
+def squared_norms(table: Table, norms: Floats) -> None:
+    starts, columns, values, scales, _ = table
     for group in range(len(norms)):
-        for entry in range(starts[group], starts[group + 1]):
-            norms[group] += (values[entry] * scales[columns[entry]]) ** 2
-    return norms
+        norm = 0.0
+        for entry in range(_at(starts[group]), _at(starts[group + 1])):
+            scaled = values[entry] * scales[_at(columns[entry])]
+            norm += scaled * scaled
+        norms[group] = norm
 
 
-@compiled
+@kernel
+def add_loads(starts: Ints, columns: Ints, values: Floats, folds: Ints, loads: Floats) -> None:
+    for group in range(len(folds)):
+        if folds[group] >= 0:
+            for entry in range(_at(starts[group]), _at(starts[group + 1])):
+                loads[_at(folds[group]), _at(columns[entry])] += values[entry]
+
+
+@helper
 def _lighter(loads: Floats, fold: int, other: int) -> bool:
     return bool(loads[fold] < loads[other] or (loads[fold] == loads[other] and fold < other))
 
 
-@compiled
+@kernel
 def fill_lightest(sizes: Floats, order: Ints, loads: Floats, heap: Ints, room: Ints, folds: Ints) -> None:
-    """Put each group into the lightest fold with room. `heap` starts as the folds with room, lightest first."""
+    """Put each group into the lightest fold with room. `sizes` are in `order`; `heap` starts as the folds with room,
+    lightest first."""
     count = len(heap)
-    in_order = sizes[order]  # gathered first, so that the cache misses overlap
-    for position, group in enumerate(order):
+    for position in range(len(order)):
         fold = heap[0]
-        folds[group] = fold
-        loads[fold] += in_order[position]
+        folds[order[position]] = fold
+        loads[fold] += sizes[position]
         room[fold] -= 1
         if room[fold] == 0:
             count -= 1
@@ -134,59 +191,51 @@ def fill_lightest(sizes: Floats, order: Ints, loads: Floats, heap: Ints, room: I
         heap[at] = fold
 
 
-@compiled
+@kernel
 def fill_best(
-    table: Table,
-    shares: Floats,
-    order: Ints,
-    loads: Floats,
-    room: Ints,
-    folds: Ints,
+    table: Table, shares: Floats, order: Ints, loads: Floats, room: Ints, folds: Ints, lacking: Ints, tally: Floats
 ) -> None:
-    """Put each group where it adds most missing classes and then least excess. `loads` is columns x folds.
+    """Put each group where it adds most missing classes and then least excess. `loads` is columns x folds, `lacking`
+    counts the folds without each column, and `tally` is room for two numbers per fold.
 
     Dividing by the share once, not twice, gives small parts their due of both large and small groups.
     """
-    starts, columns, values, scales, n_counts = table
-    n_folds = len(shares)
-    cost = np.zeros(n_folds)
-    gain = np.zeros(n_folds, np.int64)
-    lacking = np.zeros(len(scales), np.int64)
-    for column in range(n_counts):
-        for fold in range(n_folds):
-            lacking[column] += loads[column, fold] == 0
+    starts, columns, values, scales, _ = table
+    n_folds, last = len(shares), len(order) - 1
+    cost, gain = tally[0], tally[1]
     for position in range(len(order)):
-        if position % 128 == 0:  # reading ahead in a tight loop lets the cache misses overlap
-            for group in order[position : position + 128]:
-                cost[0] += values[starts[group]] + columns[starts[group]] + folds[group]
-            loads[0, 0] += 0.0 * cost[0]
-        group = order[position]
-        for fold in range(n_folds):
-            cost[fold] = 0.0
-            gain[fold] = 0
-        for entry in range(starts[group], starts[group + 1]):
-            column, value = columns[entry], values[entry]
+        prefetch(starts, order[min(position + 2 * _AHEAD, last)])
+        coming = order[min(position + _AHEAD, last)]
+        prefetch(folds, coming)
+        prefetch(columns, starts[coming])
+        prefetch(values, starts[coming])
+        prefetch(values, starts[coming + 1] - 1)
+        group = _at(order[position])
+        first, stop = _at(starts[group]), _at(starts[group + _at(1)])
+        for entry in range(first, stop):
+            column, value = _at(columns[entry]), values[entry]
             pull = value * scales[column] * scales[column]
             for fold in range(n_folds):
                 cost[fold] += pull * (loads[column, fold] + 0.5 * value)
             if lacking[column]:
                 for fold in range(n_folds):
                     gain[fold] += (loads[column, fold] == 0) * (1 if column else EMPTY_FOLD)
-        best, most, least = 0, -1, 0.0
+        best, most, least = 0, -1.0, 0.0
         for fold in range(n_folds):
             excess = cost[fold] / shares[fold]
-            if room[fold] and (gain[fold] > most or (gain[fold] == most and excess < least)):
+            if (room[fold] > 0) & ((gain[fold] > most) | ((gain[fold] == most) & (excess < least))):
                 best, most, least = fold, gain[fold], excess
+            cost[fold] = gain[fold] = 0.0
         folds[group] = best
-        room[best] -= 1
-        for entry in range(starts[group], starts[group + 1]):
-            column = columns[entry]
-            if lacking[column] and loads[column, best] == 0:
+        room[_at(best)] -= 1
+        for entry in range(first, stop):
+            column = _at(columns[entry])
+            if lacking[column] and loads[column, _at(best)] == 0:
                 lacking[column] -= 1
-            loads[column, best] += values[entry]
+            loads[column, _at(best)] += values[entry]
 
 
-@compiled
+@helper
 def _shift(
     starts: Ints, columns: Ints, values: Floats, n_counts: int, loads: Floats, group: int, source: int, target: int
 ) -> int:
@@ -202,32 +251,34 @@ def _shift(
     return change
 
 
-@compiled
-def _products(starts: Ints, columns: Ints, values: Floats, scales: Floats, pool: Ints) -> Floats:
-    """The dot product of each pair of pooled groups."""
-    size = len(pool)
-    slots = np.full(len(scales), -1)
-    used = 0
-    for group in pool:
-        for entry in range(starts[group], starts[group + 1]):
-            if slots[columns[entry]] < 0:
-                slots[columns[entry]] = used
-                used += 1
-    dense = np.zeros((used, size))
+@helper
+def _multiply(table: Table, pool: Ints, products: Floats, entries: Ints, values_in: Floats) -> None:
+    """The dot product of each pair of pooled groups, a column at a time."""
+    starts, columns, values, scales, _ = table
+    size, column = len(pool), 0
     for member in range(size):
-        for entry in range(starts[pool[member]], starts[pool[member] + 1]):
-            dense[slots[columns[entry]], member] = values[entry] * scales[columns[entry]]
-    products = np.zeros((size, size))
-    for member in range(size):
-        for entry in range(starts[pool[member]], starts[pool[member] + 1]):
-            slot = slots[columns[entry]]
-            value = dense[slot, member]
-            for other in range(size):
-                products[member, other] += value * dense[slot, other]
-    return products
+        entries[member] = starts[pool[member]]
+        for other in range(size):
+            products[member, other] = 0.0
+    while column < len(scales):
+        following = len(scales)
+        for member in range(size):
+            entry, stop = entries[member], starts[pool[member] + 1]
+            values_in[member] = 0.0
+            if entry < stop and columns[entry] == column:
+                values_in[member] = values[entry] * scales[column]
+                entry = entries[member] = entry + 1
+            if entry < stop and columns[entry] < following:
+                following = columns[entry]
+        for member in range(size):
+            value = values_in[member]
+            if value != 0:
+                for other in range(size):
+                    products[member, other] += value * values_in[other]
+        column = following
 
 
-@compiled
+@helper
 def _anneal(
     table: Table,
     folds: Folds,
@@ -238,6 +289,7 @@ def _anneal(
     heat: Heat,
     taboo: Words,
     state: Words,
+    bench: Bench,
 ) -> None:
     """Rearrange the groups of `pool`, and leave in `places` the best arrangement seen that is not taboo.
 
@@ -248,37 +300,32 @@ def _anneal(
     shares, loads, marks = folds
     steps, rate, rate_decay = heat
     starts, columns, values, scales, n_counts = table
+    products, slopes, norms, leave, stiffness_at, place, rests_until, stiffness, enter = bench
     size, n_folds = len(pool), len(shares)
-    products = _products(starts, columns, values, scales, pool)
-    norms = np.empty(size)
-    stiffness = np.empty(n_folds)  # how fast a fold's energy grows with its error
-    slopes = np.zeros((n_folds, size))  # half the slope of the energy, as a group enters a fold
+    _multiply(table, pool, products, place, norms)
     for fold in range(n_folds):
         stiffness[fold] = 0.5 / (shares[fold] * shares[fold])
         for member in range(size):
+            slope = 0.0
             for entry in range(starts[pool[member]], starts[pool[member] + 1]):
                 column = columns[entry]
                 error = loads[fold, column] * scales[column] / shares[fold] - (column < n_counts)
-                slopes[fold, member] += values[entry] * scales[column] * error / shares[fold]
-    place = places.copy()
-    leave = np.empty(size)  # half the change of energy, as a group leaves its fold
-    stiffness_at = np.empty(size)  # of each group's fold
+                slope += values[entry] * scales[column] * error / shares[fold]
+            slopes[fold, member] = slope
     temperature = 0.0
     for member in range(size):
+        place[member], rests_until[member] = places[member], 0
         norms[member] = products[member, member]
         stiffness_at[member] = stiffness[place[member]]
         leave[member] = stiffness_at[member] * norms[member] - slopes[place[member], member]
         temperature += size / (norms[member] * stiffness_at[member])
     temperature = size * size / temperature
     steering = 0.3 if n_folds == 2 else 0.05
-    enter = np.empty(n_folds)
     energy, missing = 0.0, 0
     best_energy, best_missing = 0.0, 0
-    for banned in taboo:
-        if banned == signature(marks):
-            best_missing = EMPTY_FOLD
+    if _is_among(marks, taboo):
+        best_missing = EMPTY_FOLD
     one = 0
-    rests_until = np.zeros(size, np.int64)
     moves = 0
     for _ in range(steps):
         one = one + 1 if one + 1 < size else 0
@@ -297,7 +344,7 @@ def _anneal(
         own_stiffness, own_norm, own_slopes, own_products = stiffness_at[one], norms[one], slopes[source], products[one]
         for member in range(size):
             delta = (
-                enter[place[member]]
+                enter[_at(place[member])]
                 + (leave[member] + own_slopes[member] + own_stiffness * norms[member])
                 - 2.0 * (own_stiffness + stiffness_at[member]) * own_products[member]
             )
@@ -345,46 +392,45 @@ def _anneal(
             own_slopes[member] -= source_step * moved
             target_slopes[member] += target_step * moved
         for member in range(size):
-            leave[member] = stiffness_at[member] * norms[member] - slopes[place[member], member]
+            leave[member] = stiffness_at[member] * norms[member] - slopes[_at(place[member]), member]
         if change > 1e-6 * temperature:
             temperature *= 1.0 - steering
         energy += 2.0 * change
         missing += lost
         # An equally good arrangement counts too: drifting among those lets a surplus find the fold that lacks it.
-        if missing < best_missing or (missing == best_missing and energy < best_energy + 1e-11 * norms[one]):
-            fresh = True
-            for banned in taboo:
-                fresh = fresh and banned != signature(marks)
-            if fresh:
-                best_energy, best_missing = energy, missing
-                for member in range(size):
-                    places[member] = place[member]
-                if missing <= -enough.missing and energy <= -enough.energy:
-                    return
+        is_best = missing < best_missing or (missing == best_missing and energy < best_energy + 1e-11 * norms[one])
+        if is_best and not _is_among(marks, taboo):
+            best_energy, best_missing = energy, missing
+            for member in range(size):
+                places[member] = place[member]
+            if missing <= -enough.missing and energy <= -enough.energy:
+                break
 
 
-@compiled
+@helper
 def _fold_score(load: Floats, scales: Floats, n_counts: int, share: float) -> tuple[int, float]:
     missing, energy = 0, 0.0
     for column in range(len(scales)):
         missing += 0 < column < n_counts and load[column] == 0
-        energy += (load[column] * scales[column] / share - (column < n_counts)) ** 2
+        error = load[column] * scales[column] / share - (column < n_counts)
+        energy += error * error
     return missing, energy
 
 
-@compiled
+@kernel
 def refine(
     table: Table,
-    shares: Floats,
-    loads: Floats,
+    whole: Folds,
     folds: Ints,
     members: Ints,
     ideal: tuple[int, float],
     rounds: Rounds,
     taboo: Words,
     state: Words,
+    room: Round,
+    bench: Bench,
 ) -> float:
-    """Improve `folds` and `loads` in rounds, over all folds or over two at a time. Returns what is left of the budget.
+    """Improve `folds` and their loads in rounds, over all folds or two at a time. Returns what is left of the budget.
 
     Each round anneals a random pool of the `members`. Two folds alone reach a new best far more often than all at
     once, which must all be lucky together.
@@ -392,23 +438,18 @@ def refine(
     budget, per_round, in_pairs, most_pooled, may_move, rate, cooling = rounds
     least_missing, least_energy = ideal
     starts, columns, values, scales, n_counts = table
-    n_folds = len(shares)
-    missing, energies = np.zeros(n_folds, np.int64), np.zeros(n_folds)
+    shares, loads, marks = whole
+    missing, energies, slots, chosen, some_folds, pool, places, banned = room
+    some_shares, some_loads, some_marks = some_folds
+    n_folds, width = len(shares), len(chosen)
     for fold in range(n_folds):
         missing[fold], energies[fold] = _fold_score(loads[fold], scales, n_counts, shares[fold])
-    marks = fold_marks(folds[: len(folds) if len(taboo) else 0], n_folds)
-    width = 2 if in_pairs else n_folds
-    chosen, slots = np.arange(width), np.full(n_folds, -1)
-    some_shares, some_loads, some_marks = np.zeros(width), np.zeros((width, len(scales))), marks[:width].copy()
-    pool, places, banned = np.zeros(most_pooled, np.int64), np.zeros(most_pooled, np.int64), taboo.copy()
     while budget > 0:
-        wanted, enough, stuck = -least_missing, -least_energy * (1 + 1e-9) - 1e-24, False
+        wanted, enough = -least_missing, -least_energy * (1 + 1e-9) - 1e-24
         for fold in range(n_folds):
             wanted += missing[fold]
             enough += energies[fold]
-        for one in taboo:
-            stuck = stuck or one == signature(marks)
-        if wanted <= 0 and enough <= 0 and not stuck:
+        if wanted <= 0 and enough <= 0 and not _is_among(marks, taboo):
             break
         if in_pairs:  # the worse of a few folds, and any other
             chosen[0] = int(_uniform(state) * n_folds)
@@ -433,9 +474,8 @@ def refine(
         size = min(seen, most_pooled)
         steps = int(min(per_round, 2.0**size * 64) / (size + _STEP_COST)) + 8
         if size:
-            some_folds = Folds(some_shares, some_loads, some_marks)
             gain, heat = Gain(wanted, enough * (1 - 1e-6)), Heat(steps, rate, 1 - cooling / steps)
-            _anneal(table, some_folds, pool[:size], places[:size], may_move, gain, heat, banned, state)
+            _anneal(table, some_folds, pool[:size], places[:size], may_move, gain, heat, banned, state, bench)
         for member in range(size):
             group, target = pool[member], chosen[places[member]]
             n_entries += starts[group + 1] - starts[group]
@@ -461,12 +501,12 @@ class Band(NamedTuple):
     high: Floats
 
 
-@compiled
+@helper
 def _excess(band: Band, fold: int, column: int, load: float) -> float:
     return float(max(band.low[fold, column] - load, load - band.high[fold, column], 0.0))
 
 
-@compiled
+@helper
 def _strain(table: Table, band: Band, loads: Floats, group: int, source: int, target: int) -> float:
     """How much further outside the band the loads would be if the group moved."""
     starts, columns, values, _, n_counts = table
@@ -480,27 +520,29 @@ def _strain(table: Table, band: Band, loads: Floats, group: int, source: int, ta
     return change
 
 
-@compiled
+@helper
 def _move(table: Table, loads: Floats, folds: Ints, group: int, target: int) -> None:
     starts, columns, values, _, n_counts = table
     _shift(starts, columns, values, n_counts, loads, group, folds[group], target)
     folds[group] = target
 
 
-@compiled
-def cheapest_relief(table: Table, band: Band, costs: Floats, loads: Floats, folds: Ints) -> tuple[Floats, Ints]:
+@kernel
+def cheapest_relief(
+    table: Table, band: Band, costs: Floats, loads: Floats, folds: Ints, offers: tuple[Floats, Ints]
+) -> None:
     """For each group, the least cost per unit of excess that moving it would remove, and the fold to move it to."""
-    prices, targets = np.full(len(folds), np.inf), folds.copy()
+    prices, targets = offers
     for group in range(len(folds)):
         source = folds[group]
+        prices[group], targets[group] = np.inf, source
         for target in range(costs.shape[1]):
             relief = -_strain(table, band, loads, group, source, target) if target != source else 0.0
             if relief > 0 and (costs[group, target] - costs[group, source]) / relief < prices[group]:
                 prices[group], targets[group] = (costs[group, target] - costs[group, source]) / relief, target
-    return prices, targets
 
 
-@compiled
+@kernel
 def relieve(
     table: Table, band: Band, costs: Floats, loads: Floats, folds: Ints, order: Ints, offers: tuple[Floats, Ints]
 ) -> None:
@@ -513,7 +555,7 @@ def relieve(
             _move(table, loads, folds, group, target)
 
 
-@compiled
+@kernel
 def anneal_moves(
     table: Table,
     band: Band,
@@ -523,11 +565,13 @@ def anneal_moves(
     pool: Ints,
     heat: tuple[int, float, float],
     state: Words,
+    best: Ints,
 ) -> None:
     """Leave the groups of `pool` in the arrangement with least excess, and then least cost, that is seen.
 
-    `heat` is the steps, the first temperature, and the load of one row. Excess has a price that rises while there is
-    any and falls while there is none, so that the search runs along the edge of the band, where the best lies.
+    `heat` is the steps, the first temperature, and the load of one row; `best` starts as the pool's folds. Excess has
+    a price that rises while there is any and falls while there is none, so that the search runs along the edge of the
+    band, where the best lies.
     """
     steps, temperature, row = heat
     n_folds, n_counts = band.low.shape
@@ -535,7 +579,7 @@ def anneal_moves(
     for fold in range(n_folds):
         for column in range(n_counts):
             excess += _excess(band, fold, column, loads[fold, column])
-    best, best_excess, price = folds[pool], excess, 1.0
+    best_excess, price = excess, 1.0
     for step in range(steps):
         price = min(price * 1.002, 1e4) if excess > 0 else max(price * 0.99, 0.01)
         one, other = pool[int(_uniform(state) * len(pool))], pool[int(_uniform(state) * len(pool))]
@@ -556,18 +600,23 @@ def anneal_moves(
             _move(table, loads, folds, other, source)
         excess, cost = excess + strain, cost + change
         if excess < best_excess or (excess == best_excess and cost < best_cost):
-            best, best_excess, best_cost = folds[pool], excess, cost
+            best_excess, best_cost = excess, cost
+            for member in range(len(pool)):
+                best[member] = folds[pool[member]]
     for member in range(len(pool)):
         _move(table, loads, folds, pool[member], best[member])
 
 
-@compiled
+@kernel
 def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> float:
     """A lower bound on one column's energy, when each fold holds whole units and at least its floor.
 
     This is the Lagrangian dual: valid at any price of a unit, and exact at the price that the bisection finds.
     """
-    low, high = -2.0 / (total * shares.min()), 4.0 * unit / (total * shares.min()) ** 2
+    least_due = total
+    for share in shares:
+        least_due = min(least_due, total * share)
+    low, high = -2.0 / least_due, 4.0 * unit / (least_due * least_due)
     best = 0.0
     for _ in range(64):
         price = 0.5 * (low + high)
@@ -575,7 +624,7 @@ def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> f
         for fold in range(len(shares)):
             due = total * shares[fold]
             load = max(floors[fold], unit * np.floor((due + 0.5 * price * due * due) / unit + 0.5))
-            energy += (load / due - 1.0) ** 2
+            energy += (load / due - 1.0) * (load / due - 1.0)
             held += load
         best = max(best, energy + price * (total - held))
         if held == total:
@@ -587,17 +636,18 @@ def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> f
     return best
 
 
-@compiled
-def column_profiles(columns: Ints, values: Floats, n_counts: int, depth: int) -> tuple[Floats, Floats]:
-    """Each count column's `depth` largest entries (as a heap), and the common divisor of all its entries."""
-    largest = np.zeros((n_counts, depth))
-    units = np.zeros(n_counts)
+@kernel
+def profile_columns(columns: Ints, values: Floats, largest: Floats, units: Floats, holders: Ints) -> None:
+    """From zeros: each count column's largest entries (as a heap), their common divisor, and how many there are."""
+    n_counts, depth = largest.shape
     for entry in range(len(columns)):
-        column, value = columns[entry], values[entry]
-        if column >= n_counts:
+        column, value = _at(columns[entry]), values[entry]
+        if column >= _at(n_counts):
             continue
-        if units[column] != 1.0:
-            units[column] = math.gcd(int(units[column]), int(value))
+        holders[column] += 1
+        rest = value
+        while rest != 0 and units[column] != 1.0:  # Euclid's way, since `math.gcd` is slow to compile
+            units[column], rest = rest, units[column] % rest
         if value > largest[column, 0]:
             at = 0
             while 2 * at + 1 < depth:
@@ -609,13 +659,12 @@ def column_profiles(columns: Ints, values: Floats, n_counts: int, depth: int) ->
                 largest[column, at] = largest[column, child]
                 at = child
             largest[column, at] = value
-    return largest, units
 
 
-@compiled
-def merge_nodes(sizes: Floats, starts: Ints, others: Ints, strengths: Floats, order: Ints, room: float) -> Ints:
-    """Each node's cluster. A node that is still alone joins the cluster that pulls it most, if that has room."""
-    clusters, loads, pulls = np.arange(len(sizes)), sizes.copy(), np.zeros(len(sizes))
+@kernel
+def merge_nodes(graph: Graph, order: Ints, room: float, clusters: Ints, loads: Floats, pulls: Floats) -> None:
+    """Each node starts as a cluster. One that is still alone joins the cluster that pulls it most, if that has room."""
+    sizes, starts, others, strengths = graph
     loose = -1  # the cluster that gathers nodes without ties
     for node in order:
         if loads[node] != sizes[node]:
@@ -640,13 +689,11 @@ def merge_nodes(sizes: Floats, starts: Ints, others: Ints, strengths: Floats, or
         if best >= 0 and most >= _WEAKEST_MERGE * strongest:
             clusters[node] = best
             loads[best] += sizes[node]
-    return clusters
 
 
-@compiled
-def heaviest_first(sizes: Floats, order: Ints, dues: Floats) -> Ints:
+@kernel
+def heaviest_first(sizes: Floats, order: Ints, dues: Floats, folds: Ints, loads: Floats) -> None:
     """Each node in turn goes to the fold that is least full, so none stays empty."""
-    folds, loads = np.zeros(len(sizes), np.int64), np.zeros(len(dues))
     for node in order:
         best = 0
         for fold in range(len(dues)):
@@ -654,35 +701,31 @@ def heaviest_first(sizes: Floats, order: Ints, dues: Floats) -> Ints:
                 best = fold
         folds[node] = best
         loads[best] += sizes[node]
-    return folds
 
 
-@compiled
+@helper
 def _outside(load: float, low: float, high: float) -> float:
     """How far a load is from its band. The square shares out what cannot be helped."""
     miss = max(load - high, low - load, 0.0)
     return miss + miss * miss / high
 
 
-@compiled
+@kernel
 def anneal_cut(
-    sizes: Floats,
-    starts: Ints,
-    others: Ints,
-    strengths: Floats,
+    graph: Graph,
     folds: Ints,
+    loads: Floats,
     lows: Floats,
     highs: Floats,
     price: float,
     heat: float,
     n_sweeps: int,
     state: Words,
-) -> Ints:
-    """The cheapest folds met, by the ties that are cut and the `price` of each row outside a band."""
-    loads = np.zeros(len(lows))
-    for node in range(len(sizes)):
-        loads[folds[node]] += sizes[node]
-    best, change = folds.copy(), 0.0
+    best: Ints,
+) -> None:
+    """Leave in `best`, a copy of `folds`, the cheapest met: by the ties cut and the `price` of rows outside a band."""
+    sizes, starts, others, strengths = graph
+    change = 0.0
     for sweep in range(n_sweeps):
         warmth = heat * max(1 - 1.25 * (sweep + 1) / n_sweeps, 0.0)
         for node in range(len(sizes)):
@@ -710,5 +753,6 @@ def anneal_cut(
                 loads[target] += size
                 change += cost
         if change < 0:
-            best, change = folds.copy(), 0.0
-    return best
+            change = 0.0
+            for node in range(len(sizes)):
+                best[node] = folds[node]

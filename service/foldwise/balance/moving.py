@@ -75,7 +75,8 @@ class Moving:
         shuffled = order_by_high_bits(random_words(len(folds), self.seed, 8))
         ranked = shuffled[:0]
         for _ in range(_RELIEF_PASSES):
-            prices, _ = offers = kernels.cheapest_relief(table, band, self.costs, loads, folds)
+            prices, _ = offers = np.empty(len(folds)), np.empty_like(folds)
+            kernels.cheapest_relief(table, band, self.costs, loads, folds, offers)
             order = shuffled[np.argsort(prices[shuffled], kind="stable")][: np.count_nonzero(prices < np.inf)]
             if not len(order):
                 break
@@ -92,7 +93,8 @@ class Moving:
             temperature = float(np.median(np.ptp(self.costs[pool], axis=1)) + 1) / 2 ** (number % 4)
             steps = _STEPS_PER_GROUP * min(len(pool), 100)
             state = random_words(1, self.seed, 9, number)
-            kernels.anneal_moves(table, band, self.costs, loads, folds, pool, (steps, temperature, self.row), state)
+            heat = steps, temperature, self.row
+            kernels.anneal_moves(table, band, self.costs, loads, folds, pool, heat, state, folds[pool])
             self.effort.spend(20 * steps * len(self.packing.table.values) / len(folds))
         return folds
 

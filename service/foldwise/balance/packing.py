@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.balance import kernels
 from foldwise.balance.table import CountTable
+from foldwise.shuffling import shuffled
 
 _MOST_LISTED = 10_000  # partitions; past this the search is quicker than listing them
 
@@ -58,6 +59,11 @@ class Packing:
     def free(self) -> Ints:
         return np.arange(self.table.n_groups) if self.pinned is None else np.flatnonzero(self.pinned < 0)
 
+    def shuffled_free(self, seed: int) -> Ints:
+        if self.pinned is None:
+            return shuffled(self.table.n_groups, seed)
+        return self.free[shuffled(len(self.free), seed)]
+
     @cached_property
     def pinned_loads(self) -> Floats:
         if self.pinned is None:
@@ -83,16 +89,19 @@ class Packing:
     def ideal(self) -> Score:
         """No partition scores below this in either part."""
         table = self.table
-        reach = table.holders
+        largest, units = np.zeros((table.n_counts, self.n_folds)), np.zeros(table.n_counts)
+        kernels.profile_columns(
+            table.columns, table.values, largest, units, reach := np.zeros(table.n_counts, np.int64)
+        )
         if self.pinned is not None:
             loose = table.columns[table.per_entry(self.pinned < 0)]
             reach = np.bincount(loose, minlength=table.n_columns) + (self.pinned_loads != 0).sum(axis=0)
-        return Score(int(np.maximum(self.n_folds - reach[1 : table.n_counts], 0).sum()), self._column_bound())
+        missing = sum(max(self.n_folds - holders, 0) for holders in reach[1 : table.n_counts].tolist())
+        return Score(missing, self._column_bound(largest, units))
 
-    def _column_bound(self) -> float:
+    def _column_bound(self, largest: Floats, units: Floats) -> float:
         """The sum of what each column must cost on its own: whole units, and groups larger than a share."""
         table = self.table
-        largest, units = kernels.column_profiles(table.columns, table.values, table.n_counts, self.n_folds)
         if self.pinned is not None:
             choices = [np.ascontiguousarray(self.pinned_loads.T)]
         elif self.even:
@@ -108,7 +117,7 @@ class Packing:
     @cached_property
     def listing(self) -> Listing | None:
         """Every answer, when there are few enough to try them all."""
-        if len(self.free) > 16 or self.n_folds > 16:
+        if self.n_folds > 16 or len(self.free) > 16:
             return None
         filled = tuple((self.pinned_loads[:, 0] > 0).tolist())
         places = _partitions(len(self.free), filled, self.even and self.pinned is None)

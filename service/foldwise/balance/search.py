@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Floats, Ints, Words
 from foldwise.balance import kernels
 from foldwise.balance.effort import Effort
 from foldwise.balance.packing import Packing, reaches
@@ -37,8 +37,10 @@ def heaviest_first(packing: Packing, seed: int, blur: int) -> Ints:
     table = packing.table
     weights = table.sizes
     if table.n_columns > 1:
-        weights = kernels.squared_norms(table.starts, table.columns, table.values, packing.scales)
-    shuffled = packing.free[order_by_high_bits(random_words(len(packing.free), seed, 1))]
+        kernels.squared_norms(packing.scaled_table, weights := np.empty(table.n_groups))
+    shuffled = packing.shuffled_free(seed)
+    if not blur and len(weights) > _MANY_GROUPS and weights.min() == weights.max():
+        return shuffled
     weights = weights[shuffled]
     if blur:
         draws = random_words(len(weights), seed, 2)
@@ -52,10 +54,12 @@ def greedy(packing: Packing, order: Ints, quotas: Ints | None) -> tuple[Ints, Fl
     room = np.full(packing.n_folds, table.n_groups + 1) if quotas is None else quotas.copy()
     loads = packing.pinned_loads.T.copy()
     if table.n_columns == 1 and packing.even:
-        lightest = np.argsort(loads[0], kind="stable")
-        kernels.fill_lightest(table.sizes, order, loads[0], lightest[room[lightest] > 0], room, folds)
+        lightest = loads[0].argsort(kind="stable")
+        kernels.fill_lightest(table.sizes[order], order, loads[0], lightest[room[lightest] > 0], room, folds)
     else:
-        kernels.fill_best(packing.scaled_table, packing.shares, order, loads, room, folds)
+        lacking, tally = (loads == 0).sum(axis=1), np.zeros((2, packing.n_folds))
+        lacking[table.n_counts :] = 0
+        kernels.fill_best(packing.scaled_table, packing.shares, order, loads, room, folds, lacking, tally)
     return folds, np.ascontiguousarray(loads.T)
 
 
@@ -75,7 +79,12 @@ def _start_steps(packing: Packing) -> float:
 
 
 def signature(folds: Ints, n_folds: int) -> np.uint64:
-    return np.uint64(kernels.signature(kernels.fold_marks(folds, n_folds)))
+    return np.uint64(kernels.signature(_marks(folds, n_folds)))
+
+
+def _marks(folds: Ints, n_folds: int) -> Words:
+    kernels.mark_folds(folds, marks := np.zeros(n_folds, np.uint64))
+    return marks
 
 
 class Search:
@@ -143,8 +152,11 @@ class Search:
             )
             ideal = packing.ideal.missing, packing.ideal.energy
             taboo, state = np.array(self.taboo, np.uint64), random_words(1, self.seed, 3, self._stages_run)
-            table, shares = packing.scaled_table, packing.shares
-            left = kernels.refine(table, shares, self.loads, self.folds, members, ideal, rounds, taboo, state)
+            marks = _marks(self.folds, packing.n_folds) if self.taboo else np.zeros(packing.n_folds, np.uint64)
+            whole, table = kernels.Folds(packing.shares, self.loads, marks), packing.scaled_table
+            size, width = min(rounds.most_pooled, len(members)), 2 if in_pairs else packing.n_folds
+            room = kernels.Round.of(self.loads, size, width, len(taboo)), kernels.Bench.of(size, width)
+            left = kernels.refine(table, whole, self.folds, members, ideal, rounds, taboo, state, *room)
             self.effort.spend(allowance - left + _CALL_STEPS)
             self.score = packing.score(self.loads)
 

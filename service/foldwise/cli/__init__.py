@@ -1,5 +1,6 @@
 """The `foldwise` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,9 +11,12 @@ from foldwise.errors import FoldwiseError, UnavailableError
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    is_one_job = arguments is None and sys.argv[1:2] != ["serve"]
+    if is_one_job:
+        gc.disable()  # it finds next to nothing, and slows loading and compiling by a fifth
     try:
         code = _run(sys.argv[1:] if arguments is None else arguments)
-        if arguments is None and sys.argv[1] != "serve":
+        if is_one_job:
             # A thread of Arrow's that frees a Python buffer while the interpreter shuts down aborts the process.
             sys.stdout.flush()
             sys.stderr.flush()

@@ -39,6 +39,13 @@ class Grouping:
             parts.append((own, len(lacking) + 1))
         return cls(" + ".join(key.name for key in ids), *combine(parts), tuple(ids))
 
+    @property
+    def sizes(self) -> Ints:
+        """Each group's rows."""
+        if self.ids and self.codes is self.ids[0].codes and self.ids[0].sizes is not None:
+            return self.ids[0].sizes
+        return np.bincount(self.codes, minlength=self.count)
+
     @cached_property
     def first_rows(self) -> Ints:
         return first_rows(self.codes, self.count)

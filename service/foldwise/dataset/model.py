@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, Numbers
+from foldwise.arrays import Floats, Ints, Numbers, sum_by
 from foldwise.balance.table import CountTable, Entries
 from foldwise.dataset.buffers import Surroundings
 from foldwise.dataset.duplicates import Twins, duplicate_sets
@@ -96,12 +96,14 @@ class Dataset:
             n_bins = None
         if (grouping, n_bins) not in self._tables:
             if n_bins is None:
-                sizes = np.bincount(grouping.codes, self.weights, grouping.count).astype(np.float64)
-                table = CountTable.build(sizes)
+                weights = self.weights
+                totals = grouping.sizes if weights is None else sum_by(grouping.codes, weights, grouping.count)
+                table = CountTable.build(totals.astype(np.float64, copy=False))
             else:
                 numeric = [label for label in self.labels if isinstance(label, Measures)]
-                drifts = [label.drift(grouping.codes, grouping.count) for label in numeric]
-                table = CountTable.build(self.table(grouping).sizes, self.entries(grouping.codes, n_bins), drifts)
+                sizes = self.table(grouping).sizes
+                drifts = [label.drift(grouping.codes, sizes) for label in numeric]
+                table = CountTable.build(sizes, self.entries(grouping.codes, n_bins), drifts)
             self._tables[grouping, n_bins] = table
         return self._tables[grouping, n_bins]
 
@@ -113,11 +115,12 @@ class Dataset:
         entries: list[Entries] = []
         drifts = []
         for codes in pool.codes:
-            sizes += np.bincount(codes, self.weights, pool.count)
+            own_sizes = np.bincount(codes, self.weights, pool.count).astype(np.float64)
+            sizes += own_sizes
             entries.append((codes, np.zeros(self.n_rows, np.int8), self.weights, 1))
             if n_bins is not None:
                 entries += self.entries(codes, n_bins)
-                drifts += [label.drift(codes, pool.count) for label in self.labels if isinstance(label, Measures)]
+                drifts += [label.drift(codes, own_sizes) for label in self.labels if isinstance(label, Measures)]
         return CountTable.build(sizes, entries, drifts)
 
     def entries(self, codes: Ints, n_bins: int) -> list[Entries]:

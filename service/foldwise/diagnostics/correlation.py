@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, sum_by
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.values.labels import Measures
@@ -23,12 +23,12 @@ def correlations(data: Dataset, groups: Grouping, n_bins: int) -> list[Correlati
     for label in data.labels:
         stop = start + label.strata(n_bins).count
         if isinstance(label, Measures):
-            sizes, between, total = _numeric_squares(label, groups)
+            sizes, between, total = _numeric_squares(label, groups, table.sizes)
         else:
             if squares is None:
                 squares = np.square(table.values)
                 squares /= table.per_entry(table.sizes)
-                squares = np.bincount(table.columns, squares)
+                squares = sum_by(table.columns, squares, table.n_columns)
             sizes, counts = table.sizes, table.totals[start:stop]
             chance = np.square(counts).sum() / table.totals[0]
             between, total = squares[start:stop].sum() - chance, counts.sum() - chance
@@ -38,18 +38,17 @@ def correlations(data: Dataset, groups: Grouping, n_bins: int) -> list[Correlati
     return results
 
 
-def _numeric_squares(label: Measures, groups: Grouping) -> tuple[Floats, float, float]:
+def _numeric_squares(label: Measures, groups: Grouping, sizes: Floats) -> tuple[Floats, float, float]:
     """The groups' sizes, and the sums of squares between the groups and in all."""
-    weights = label.known_weights
-    sizes = np.bincount(groups.codes, weights, groups.count).astype(np.float64)
+    weights, sizes = label.known_weights, label.known_sizes(groups.codes, sizes)
     if not sizes.any():
         return sizes[:0], 0.0, 0.0
     centred = label.filled - label.filled[label.known.argmax()]  # so that a constant label gives exactly 0
     centred -= np.average(centred, weights=weights)
     weighted = centred if weights is None else centred * weights
-    sums = np.bincount(groups.codes, weighted, groups.count)[sizes > 0]
+    sums = sum_by(groups.codes, weighted, groups.count)[sizes > 0]
     sizes = sizes[sizes > 0]
-    return sizes, float((np.square(sums) / sizes).sum()), float((weighted * centred).sum())
+    return sizes, float((np.square(sums) / sizes).sum()), float(np.multiply(weighted, centred, out=centred).sum())
 
 
 def _from_squares(sizes: Floats, between: float, total: float) -> Correlation:

@@ -5,21 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, Numbers, Words
+from foldwise.arrays import Floats, Ints, Words, sum_by
 from foldwise.dataset.model import Dataset
 from foldwise.plan import Layout
 from foldwise.roles import Roles, has_role
+from foldwise.values.times import Extent
 
 _BITS = 3  # of a row's roles in one split
 _AT_ONCE = 5  # splits, whose roles fit into one 16-bit pattern
-
-
-class Extent(NamedTuple):
-    """The stretch of time that a side covers."""
-
-    first: Numbers
-    last: Numbers
-    last_end: Numbers
 
 
 class Patterns(NamedTuple):
@@ -43,32 +36,30 @@ class Patterns(NamedTuple):
 
 def by_split(data: Dataset, layout: Layout, row_marks: Words) -> Iterator[tuple[Roles, Patterns]]:
     """Each split's roles, of the rows and of the patterns."""
-    n_splits = layout.scheme.n_splits
+    timeline, n_splits = data.timeline, layout.scheme.n_splits
+    if not layout.filters:  # the buckets are patterns already, for all the splits
+        buckets, totals = _sum_up(data, layout.buckets, row_marks, layout.extents(timeline) if timeline else None)
+        for split in range(n_splits):
+            yield layout.roles(split), totals._replace(roles=layout.scheme.roles(buckets, split))
+        return
     for start in range(0, n_splits, _AT_ONCE):
         all_roles = [layout.roles(split) for split in range(start, min(start + _AT_ONCE, n_splits))]
         packed = np.zeros(data.n_rows, np.int16)
         for roles in reversed(all_roles):
             packed <<= _BITS
             packed |= roles
-        patterns, totals = _sum_up(data, packed.astype(np.intp), row_marks)
+        extent = timeline.extents(packed, int(packed.max()) + 1) if timeline else None
+        patterns, totals = _sum_up(data, packed, row_marks, extent)
         for place, roles in enumerate(all_roles):
             yield roles, totals._replace(roles=(patterns >> _BITS * place & (1 << _BITS) - 1).astype(np.int8))
 
 
-def _sum_up(data: Dataset, packed: Ints, row_marks: Words) -> tuple[Ints, Patterns]:
-    counts = np.bincount(packed)
+def _sum_up(data: Dataset, codes: Ints, row_marks: Words, extent: Extent | None) -> tuple[Ints, Patterns]:
+    """The codes that occur, and their totals."""
+    bound = int(codes.max()) + 1
+    counts = sum_by(codes, np.broadcast_to(np.int64(1), len(codes)), bound)
     present = np.flatnonzero(counts)
-
-    def reduced(combine: np.ufunc, values: Numbers, start: Numbers | int) -> Numbers:
-        totals = np.full(len(counts), start, values.dtype)
-        combine.at(totals, packed, values)
-        return totals[present]
-
-    rows, extent = counts[present], None
-    weight = rows.astype(np.float64) if data.weights is None else reduced(np.add, data.weights, 0)
-    if timeline := data.timeline:
-        starts, ends, earliest = timeline.starts, timeline.ends, timeline.starts.min()
-        last = reduced(np.maximum, starts, earliest)
-        last_end = last if ends is starts else reduced(np.maximum, ends, earliest)
-        extent = Extent(reduced(np.minimum, starts, last.max()), last, last_end)
-    return present, Patterns(np.zeros(len(rows), np.int8), rows, weight, reduced(np.add, row_marks, 0), extent)
+    weights = counts.astype(np.float64) if data.weights is None else sum_by(codes, data.weights, bound)
+    marks = sum_by(codes, row_marks, bound)
+    extent = extent and Extent(*(times[present] for times in extent))
+    return present, Patterns(np.zeros(len(present), np.int8), counts[present], weights[present], marks[present], extent)

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints, Mask, Numbers, Words
+from foldwise.arrays import Floats, Ints, Mask, Numbers, Words, sum_by
 from foldwise.balance.table import sum_by_index
 from foldwise.dataset.entities import least_gap
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
-from foldwise.diagnostics.patterns import Extent, Patterns, by_split
+from foldwise.diagnostics.patterns import Patterns, by_split
 from foldwise.plan import Layout
 from foldwise.roles import ROLES, TEST, has_role, rows_with
 from foldwise.values.labels import Measures
-from foldwise.values.times import Timeline
+from foldwise.values.times import Extent, Timeline
 
 
 class Content(NamedTuple):
@@ -59,7 +59,7 @@ def tally(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> Tally
 
 
 def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> Tally:
-    buckets, n_buckets, tested = layout.buckets.astype(np.intp), layout.scheme.n_buckets, layout.scheme.tested
+    buckets, n_buckets, tested = layout.buckets, layout.scheme.n_buckets, layout.scheme.tested
 
     final = layout.scheme.final_bucket
     n_folds = n_buckets if final is None else final
@@ -74,12 +74,11 @@ def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) 
         table = data.table(data.units, n_bins)
         loads = table.loads(layout.group_buckets, n_buckets)[:, : table.n_counts]
     else:
-        loads = _loads(data, buckets, n_buckets, n_bins, slice(None))
-    marks = np.zeros(n_buckets, np.uint64)
-    np.add.at(marks, buckets, row_marks)
+        loads = _loads(data, buckets.astype(np.intp), n_buckets, n_bins, slice(None))
+    marks = sum_by(buckets, row_marks, n_buckets)
     weights = loads[:, 0]
     rows = weights.astype(np.int64) if data.weights is None else np.bincount(buckets, minlength=n_buckets)
-    sums = _sums(data, buckets, n_buckets, slice(None))
+    sums = _sums(data, buckets, weights, slice(None))
     content = Content(of_test(loads), _means(of_test(sums)))
     train_groups = test_groups = final_groups = None
     if data.groups:
@@ -89,7 +88,7 @@ def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) 
     train_extent = test_extent = None
     gaps: list[Any] = []
     if data.timeline:
-        train_extent, test_extent = _extents(data.timeline, buckets, n_folds, tested)
+        train_extent, test_extent = _extents(layout.extents(data.timeline), n_folds, tested)
         gaps = [gap if gap >= 0 else None for gap in _apart(train_extent, test_extent).tolist()]
     train = SideTotals(of_train(rows), of_train(weights), of_train(marks), train_groups, train_extent, None)
     test = SideTotals(of_test(rows), of_test(weights), of_test(marks), test_groups, test_extent, content)
@@ -101,15 +100,14 @@ def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) 
     return Tally({"train": train, "test": test}, none + rows[final], none, gaps, loads, buckets != final, final_test)
 
 
-def _extents(timeline: Timeline, buckets: Ints, n_folds: int, tested: Ints) -> tuple[Extent, Extent]:
+def _extents(of_buckets: Extent, n_folds: int, tested: Ints) -> tuple[Extent, Extent]:
     """Of the training sides and of the test sides."""
 
     def highest(times: Numbers) -> tuple[Numbers, Numbers]:
-        by_bucket = np.full(n_folds + 1, times.min())  # the last is for a final test set
-        np.maximum.at(by_bucket, buckets, times)
+        by_bucket = np.append(times, np.full(n_folds, times.min()))  # the last folds may be empty
         return _highest_untested(by_bucket[:n_folds], tested), by_bucket[tested].max(axis=1)
 
-    by_side = zip(highest(-timeline.starts), highest(timeline.starts), highest(timeline.ends), strict=True)
+    by_side = zip(highest(-of_buckets.first), highest(of_buckets.last), highest(of_buckets.last_end), strict=True)
     train, test = (Extent(-negated_first, last, last_end) for negated_first, last, last_end in by_side)
     return train, test
 
@@ -142,8 +140,8 @@ def _from_rows(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) -> 
     splits: list[dict[str, SideTotals]] = []
     n_unused, n_dropped, gaps, tested = [], [], [], np.zeros(data.n_rows, bool)
     for split, (roles, patterns) in enumerate(by_split(data, layout, row_marks)):
-        n_unused.append(data.n_rows - np.count_nonzero(roles))
-        n_dropped.append(np.count_nonzero(scheme.roles(layout.buckets, split) != roles))
+        n_unused.append(patterns.rows[patterns.roles == 0].sum())
+        n_dropped.append(np.count_nonzero(scheme.roles(layout.buckets, split) != roles) if layout.filters else 0)
         tested |= has_role(roles, TEST)
         rows = {side: cache(partial(rows_with, roles, ROLES[side])) for side in scheme.sides}  # listed if needed
         totals = {
@@ -173,7 +171,7 @@ def _side(data: Dataset, patterns: Patterns, side: str, rows: Callable[[], Ints]
         groups = np.array([np.count_nonzero(present)])
     if n_bins is not None and data.labels:
         one_bucket = np.zeros(n_rows[0], np.intp)
-        content = Content(_loads(data, one_bucket, 1, n_bins, rows()), _means(_sums(data, one_bucket, 1, rows())))
+        content = Content(_loads(data, one_bucket, 1, n_bins, rows()), _means(_sums(data, one_bucket, weight, rows())))
     elif n_bins is not None:
         content = Content(weight[:, None], np.zeros((1, 0)))
     return SideTotals(n_rows, weight, mark, groups, extent, content)
@@ -222,14 +220,17 @@ def _loads(data: Dataset, buckets: Ints, n_buckets: int, n_bins: int, rows: Ints
     return np.hstack(columns, dtype=np.float64)
 
 
-def _sums(data: Dataset, buckets: Ints, n_buckets: int, rows: Ints | slice) -> Floats:
-    """Buckets x numeric labels x (weighted sum, weight)."""
+def _sums(data: Dataset, buckets: Ints, sizes: Floats, rows: Ints | slice) -> Floats:
+    """Buckets x numeric labels x (weighted sum, weight), where `sizes` are the buckets' weights."""
     numeric = [label for label in data.labels if isinstance(label, Measures)]
-    sums = np.zeros((n_buckets, len(numeric), 2))
+    sums = np.zeros((len(sizes), len(numeric), 2))
     for position, label in enumerate(numeric):
         weights = None if label.known_weights is None else label.known_weights[rows]
-        sums[:, position, 0] = np.bincount(buckets, label.filled[rows] * (1 if weights is None else weights), n_buckets)
-        sums[:, position, 1] = np.bincount(buckets, weights, n_buckets)
+        values = label.filled[rows]
+        sums[:, position, 0] = sum_by(buckets, values if weights is None else values * weights, len(sizes))
+        sums[:, position, 1] = (
+            sum_by(buckets, weights, len(sizes)) if weights is not None and label.n_missing else sizes
+        )
     return sums
 
 

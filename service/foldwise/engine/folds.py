@@ -20,7 +20,7 @@ from foldwise.listing import group_table
 from foldwise.options import DatasetOptions, Design, SplitOptions
 from foldwise.request import Request
 from foldwise.schemas import FoldsAnswer
-from foldwise.shuffling import random_words
+from foldwise.shuffling import row_marks
 from foldwise.strategies.draft import Draft
 from foldwise.table_back import TableBack
 
@@ -43,7 +43,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
     if options.output in ("splits", "table"):
         check_listing(data, draft, inner, "table" if options.output == "table" else shape, limits)
     effort = Effort(limits, draft.n_dealt + (draft.n_splits * inner.n_dealt if inner else 0))
-    audit = make_checked(data, draft, options, random_words(data.n_rows, 0), n_splits, effort)
+    audit = make_checked(data, draft, options, row_marks(data.n_rows), n_splits, effort)
     plan, marks, diagnostics = audit.plan, audit.marks(), describe(audit)
     warnings = [*about_data(data), *plan.warnings, *about_splits(audit, draft.time_check)]
     if design:

@@ -29,7 +29,7 @@ from foldwise.repairs.regrouping import DROP_INSTEAD, partition_of, regroup
 from foldwise.request import Request
 from foldwise.roles import Roles
 from foldwise.schemas import FoldsAnswer, Repair
-from foldwise.shuffling import random_words
+from foldwise.shuffling import row_marks
 
 _TOO_WIDE = 0.4  # a tolerance from which a part is no longer about what it was
 
@@ -57,7 +57,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsMade:
         "optimal": n_changed <= least,
         "tolerance": tolerance,
     }
-    audit = Audit(data, plan, random_words(data.n_rows, 0), len(plan))
+    audit = Audit(data, plan, row_marks(data.n_rows), len(plan))
     warnings = [*about_data(data), *about_splits(audit, rule.mode)]
     if tolerance and tolerance >= _TOO_WIDE:
         message = f"The groups are too large to keep the parts' shares: the tolerance had to grow to {tolerance:.0%}."

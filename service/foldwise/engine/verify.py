@@ -25,7 +25,7 @@ from foldwise.options import GivenOptions, VerifyOptions
 from foldwise.plan import Plan
 from foldwise.request import Request
 from foldwise.schemas import VerifyAnswer, Violation
-from foldwise.shuffling import random_words
+from foldwise.shuffling import row_marks
 
 _MOST_VIOLATIONS = 50
 _BYTES_PER_LISTED_ROW = 100
@@ -47,7 +47,7 @@ def run(request: Request, limits: Limits, shape: Shape) -> SplitsChecked:
         found = _violations(plan, Inspector(wider, rule), Inspector(wider, inner_rule), options, limits)
         if shared := next(found, None):
             raise unclear_id_space(data.wider, f"If they are, these splits leak. {shared['message']}")
-    audit = Audit(data, plan, random_words(data.n_rows, 0), n_splits)
+    audit = Audit(data, plan, row_marks(data.n_rows), n_splits)
     diagnostics, marks = describe(audit), audit.marks()
     for number, inner in enumerate(plan.inner):
         if inner:

@@ -117,7 +117,7 @@ def _strings(text: memoryview) -> pa.Array | None:
     """With no escapes, the quotes alternately open and close strings."""
     from foldwise.formats import json_kernels
 
-    if len(text) >= 2**31 or count_bytes(text, "\\"):
+    if len(text) >= 2**31:
         return None
     n_strings = count_bytes(text, '"') // 2
     offsets, data = (

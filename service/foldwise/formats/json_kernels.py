@@ -9,8 +9,7 @@ SLACK = 16  # bytes that may be overwritten after the end of what is written
 
 _U = np.uint64
 _ONES, _HIGHS, _ODD = _U(0x0101010101010101), _U(0x8080808080808080), _U(0x9E3779B97F4A7C15)
-_QUOTE, _COMMA, _MINUS, _ZERO, _SPACE = b'",-0 '
-_QUOTES = _U(_QUOTE) * _ONES
+_QUOTE, _COMMA, _MINUS, _ZERO, _SPACE, _BACKSLASH = b'",-0 \\'
 _MOST_DIGITS = 18  # that always fit into 64 bits
 
 
@@ -30,6 +29,13 @@ def _load(data: Bytes, at: int) -> np.uint64:
     for byte in range(len(data) - at):
         word |= _U(data[at + byte]) << _U(8 * byte)
     return word
+
+
+@helper
+def _find(word: np.uint64, byte: int) -> np.uint64:
+    """0 if the word lacks this byte; else its lowest bit is the highest of the first such byte."""
+    zero_there = word ^ _U(byte) * _ONES
+    return (zero_there - _ONES) & ~zero_there & _HIGHS
 
 
 @kernel
@@ -82,7 +88,7 @@ def read_integers(text: Bytes, numbers: Ints) -> bool:
 
 @kernel
 def read_strings(text: Bytes, offsets: Ints, data: Bytes) -> bool:
-    """The same for strings, which go into Arrow's layout. The text must have no backslash."""
+    """The same for strings without escapes, which go into Arrow's layout."""
     at = end = 0
     offsets[0] = 0
     for place in range(1, len(offsets)):
@@ -96,8 +102,9 @@ def read_strings(text: Bytes, offsets: Ints, data: Bytes) -> bool:
         while not found:
             word = _load(text, at)
             store_word(data, end, word)
-            zero_at_quotes = word ^ _QUOTES
-            found = (zero_at_quotes - _ONES) & ~zero_at_quotes & _HIGHS  # its lowest bit is in the first quote
+            if _find(word, _BACKSLASH):
+                return False
+            found = _find(word, _QUOTE)
             at, end = at + 8, end + 8
         before_the_quote = ((found ^ (found - _U(1))) >> _U(8)) & _ONES
         too_far = 8 - int(np.int64(before_the_quote * _ONES >> _U(56)))

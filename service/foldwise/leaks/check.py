@@ -12,7 +12,7 @@ from foldwise.arrays import Ints, Mask
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.model import Dataset
 from foldwise.leaks.time_rule import TimeRule
-from foldwise.plan import Split
+from foldwise.plan import Layout, Split
 from foldwise.schemas import LeakKind
 from foldwise.wording import rows_text
 
@@ -68,6 +68,6 @@ class Check(ABC):
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
         """What follows "In split 0, ". `names` are some of the groups that the leak touches."""
 
-    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
+    def suspect_folds(self, layout: Layout) -> Mask:
         """A short cut for k-folds: a split that tests none of these folds is not looked at."""
-        return np.ones(n_folds, bool)
+        return np.ones(layout.scheme.n_buckets, bool)

@@ -13,6 +13,7 @@ from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import Pool
 from foldwise.leaks.check import Check, Leak, Sides
 from foldwise.leaks.overlap import buckets_that_share, shared, union
+from foldwise.plan import Layout
 
 
 class DuplicateOverlap(Check):
@@ -40,9 +41,9 @@ class DuplicateOverlap(Check):
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
         return f"some test rows have a duplicate in training, by `{leak.key}`: {leak.counted_rows}."
 
-    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
+    def suspect_folds(self, layout: Layout) -> Mask:
         assert self.data.duplicate_sets
-        return buckets_that_share([Pool.of_one(0, self.data.duplicate_sets)], folds, n_folds)
+        return buckets_that_share([Pool.of_one(0, self.data.duplicate_sets)], layout)
 
 
 def _twinned(twins: Twins, sides: list[Ints]) -> tuple[Ints, Ints]:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Ints, Mask
+from foldwise.arrays import Mask
 from foldwise.leaks.check import Check, Leak, Sides
+from foldwise.plan import Layout
 from foldwise.roles import ROLES, has_role
 
 
@@ -22,5 +23,6 @@ class EmptySide(Check):
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
         return f"the {leak.key} side is empty."
 
-    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
+    def suspect_folds(self, layout: Layout) -> Mask:
+        n_folds = layout.scheme.n_buckets
         return np.full(n_folds, n_folds == 1)  # a fold exists only by having rows

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from foldwise.arrays import Ints, Mask
+from foldwise.arrays import Mask
 from foldwise.dataset.id_space import Pool, cover
 from foldwise.leaks.check import Check, Leak, Sides
 from foldwise.leaks.overlap import buckets_that_share, met
+from foldwise.plan import Layout
 from foldwise.wording import quote, some
 
 
@@ -33,5 +34,5 @@ class GroupOverlap(Check):
     def sentence(self, leak: Leak, n_groups: int, names: list[Any]) -> str:
         return f"{n_groups:,} of the groups in {quote(leak.key)} are on two sides, among them {some(names[:5])}."
 
-    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
-        return buckets_that_share(self._pools, folds, n_folds)
+    def suspect_folds(self, layout: Layout) -> Mask:
+        return buckets_that_share(self._pools, layout)

@@ -1,6 +1,8 @@
 """Every check that applies, run over the splits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
 from typing import cast, get_args
 
 import numpy as np
@@ -15,7 +17,7 @@ from foldwise.leaks.group_overlap import GroupOverlap
 from foldwise.leaks.row_overlap import RowOverlap
 from foldwise.leaks.time_order import TimeOrder
 from foldwise.leaks.time_rule import TimeRule
-from foldwise.plan import Plan, Split
+from foldwise.plan import Layout, Plan, Split
 from foldwise.schemas import LeakKind
 
 # In the order in which a split's violations are listed.
@@ -32,22 +34,42 @@ CHECKS: tuple[type[Check], ...] = (
 
 class Inspector:
     def __init__(self, data: Dataset, rule: TimeRule) -> None:
-        self.data = data
+        self.data, self.rule = data, rule
         self.checks = [check for kind in CHECKS if (check := kind(data, rule)).applies]
 
     def _suspects(self, plan: Plan) -> Iterator[int]:
-        """The splits that could leak. In a k-fold, the checks can clear most folds at once."""
+        """The splits that could leak."""
         start = 0
         for layout in plan.layouts:
-            scheme = layout.scheme
-            numbers = np.arange(scheme.n_splits)
-            if layout.tiles:
-                suspect = np.any([check.suspect_folds(layout.buckets, scheme.n_buckets) for check in self.checks], 0)
-                numbers = np.flatnonzero(suspect[scheme.tested].any(axis=1)) if suspect.any() else numbers[:0]
-                if scheme.final_bucket is not None and suspect[scheme.final_bucket]:
-                    numbers = np.append(numbers, scheme.n_splits)
-            yield from (start + numbers).tolist()
-            start += scheme.n_splits
+            yield from (start + number for number in self._suspects_in(layout))
+            start += layout.scheme.n_splits
+
+    def _suspects_in(self, layout: Layout) -> Iterable[int]:
+        scheme = layout.scheme
+        if layout.tiles:  # the checks can clear most folds at once
+            suspect = reduce(np.logical_or, (check.suspect_folds(layout) for check in self.checks))
+            if not np.count_nonzero(suspect):
+                return []
+            numbers: list[int] = np.flatnonzero(suspect[scheme.tested].any(axis=1)).tolist()
+            return numbers + [scheme.n_splits] * (
+                scheme.final_bucket is not None and bool(suspect[scheme.final_bucket])
+            )
+        by_time_alone = all(isinstance(check, EmptySide | RowOverlap | TimeOrder) for check in self.checks)
+        if by_time_alone and self.rule.mode == "forward" and not layout.filters:
+            return self._suspects_by_extent(layout)
+        return range(scheme.n_splits)
+
+    def _suspects_by_extent(self, layout: Layout) -> Iterator[int]:
+        """Each bucket is checked as one row that lasts from its first start to its last end."""
+        timeline = self.data.timeline
+        assert timeline
+        first, _, last_end = layout.extents(timeline)
+        filled = np.flatnonzero(first <= last_end)
+        outline = replace(timeline, starts=first[filled], ends=last_end[filled], weights=None)
+        inspector = Inspector(Dataset(len(filled), self.data.options, timeline=outline), self.rule)
+        return (
+            number for number, split in enumerate(Plan([Layout(filled, layout.scheme)])) if any(inspector.leaks(split))
+        )
 
     def leaks(self, split: Split, outer: Split | None = None) -> Iterator[Leak]:
         sides = Sides(split, outer)

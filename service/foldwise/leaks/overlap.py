@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.arrays import Ints, Mask, run_starts
 from foldwise.dataset.groups import Grouping
 from foldwise.dataset.id_space import Pool
+from foldwise.plan import Layout
 
 
 def shared(grouping: Grouping, sides: list[Ints]) -> tuple[Ints, Ints]:
@@ -35,14 +36,22 @@ def union(parts: list[Ints]) -> Ints:
     return rows[run_starts(rows)]
 
 
-def buckets_that_share(pools: Sequence[Pool], buckets: Ints, n_buckets: int) -> Mask:
-    """The buckets that have a code of some pool in common with another bucket."""
-    sharing = np.zeros(n_buckets, bool)
+def buckets_that_share(pools: Sequence[Pool], layout: Layout) -> Mask:
+    """The buckets that have a code of some pool in common with another bucket.
+
+    Each code is given one bucket, and its rows are held to that. If they fit any choice, nothing is shared, so the
+    layout's own is tried first without being trusted.
+    """
+    buckets, sharing = layout.buckets, np.zeros(layout.scheme.n_buckets, bool)
     for pool in pools:
+        if layout.group_buckets is not None and len(layout.group_buckets) == pool.count:
+            claimed = layout.group_buckets.astype(buckets.dtype)
+            if not any(np.count_nonzero(claimed[codes] != buckets) for codes in pool.codes):
+                continue
         some_bucket = np.empty(pool.count, buckets.dtype)
         for codes in pool.codes:
             some_bucket[codes] = buckets
         for codes in pool.codes:
-            strays = np.flatnonzero(some_bucket.take(codes) != buckets)
+            strays = np.flatnonzero(some_bucket[codes] != buckets)
             sharing[buckets[strays]] = sharing[some_bucket[codes[strays]]] = True
     return sharing

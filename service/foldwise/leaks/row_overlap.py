@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Ints, Mask
+from foldwise.arrays import Mask
 from foldwise.leaks.check import Check, Leak, Sides
+from foldwise.plan import Layout
 from foldwise.roles import TRAIN, has_role
 
 
@@ -26,5 +27,5 @@ class RowOverlap(Check):
             return f"some rows are not in the outer training side: {leak.counted_rows}."
         return f"some rows are on two sides: {leak.counted_rows}."
 
-    def suspect_folds(self, folds: Ints, n_folds: int) -> Mask:
-        return np.zeros(n_folds, bool)  # a row has one fold
+    def suspect_folds(self, layout: Layout) -> Mask:
+        return np.zeros(layout.scheme.n_buckets, bool)  # a row has one fold

@@ -35,4 +35,7 @@ class Parts(Scheme):
         return 1
 
     def roles(self, buckets: Ints, split: int) -> Roles:
-        return np.array([ROLES[side] for side in self.names], np.int8).take(buckets)
+        roles = np.zeros(len(buckets), np.int8)
+        for bucket, side in enumerate(self.names):
+            roles += (buckets == bucket).view(np.int8) * np.int8(ROLES[side])
+        return roles

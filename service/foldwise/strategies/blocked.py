@@ -9,7 +9,7 @@ from foldwise.arrays import Numbers
 from foldwise.balance.effort import Effort
 from foldwise.dataset.model import Dataset
 from foldwise.options import Design
-from foldwise.plan import Filter, Layout, Plan
+from foldwise.plan import Layout, Plan
 from foldwise.roles import TRAIN, Roles, keep_where
 from foldwise.schemas import Boundaries, Notice
 from foldwise.schemes.windows import Windows
@@ -58,7 +58,7 @@ def draft(data: Dataset, design: Design) -> Draft:
         }
 
     def make(effort: Effort) -> Plan:
-        filters: list[Filter] = [known_before(timeline, TRAIN, latest)]
+        filters = known_before(timeline, TRAIN, latest, [window.first for window in windows])
         if earliest:
             filters.append(partial(_since, timeline.starts, earliest))
         buckets = blocks_from(timeline, edges[edges < len(timeline.distribution[0])])

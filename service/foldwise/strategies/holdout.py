@@ -84,8 +84,9 @@ def _chronological(data: Dataset, timeline: Timeline, design: Design) -> Draft:
 
     def make(effort: Effort) -> Plan:
         filters = [
-            known_before(timeline, ROLES[side], [timeline.ceiling(end)])
-            for side, end in zip(scheme.sides, ends, strict=False)
+            keep
+            for side, end, following in zip(scheme.sides, ends, later, strict=False)
+            for keep in known_before(timeline, ROLES[side], [timeline.ceiling(end)], [following.first])
         ]
         buckets = blocks_from(timeline, np.array([window.first for window in later]))
         layout = Layout(buckets, scheme, filters, shares, boundaries=boundaries)

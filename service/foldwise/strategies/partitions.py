@@ -67,7 +67,7 @@ class Dealer:
     def _layout(self, by_lot: list[Ints], judged: Packing, repeat: int | None) -> Layout:
         scheme = self.scheme
         buckets, *of_other_keys = (
-            narrow(partition, scheme.n_buckets).take(codes)
+            narrow(partition, scheme.n_buckets)[codes]
             for lot, partition in zip(self.data.lots, by_lot, strict=True)
             for codes in lot.codes
         )

@@ -37,9 +37,14 @@ def blocks_from(timeline: Timeline, firsts: Ints) -> Ints:
     return count_reached(timeline.starts, timeline.distribution[0][firsts])
 
 
-def known_before(timeline: Timeline, role: int, bounds: Sequence[Any]) -> Filter:
-    """Keep rows of this role only if they end before the split's bound."""
-    return partial(_known_before, timeline.ends, role, bounds)
+def known_before(timeline: Timeline, role: int, bounds: Sequence[Any], stops: Sequence[int]) -> list[Filter]:
+    """Keep rows of this role only if they end before the split's bound. They start before the distinct time `stop`."""
+    distinct = timeline.distribution[0]
+    if timeline.ends is timeline.starts and all(
+        distinct[stop - 1] < bound for stop, bound in zip(stops, bounds, strict=True)
+    ):
+        return []
+    return [partial(_known_before, timeline.ends, role, bounds)]
 
 
 def _known_before(ends: Numbers, role: int, bounds: Sequence[Any], roles: Roles, split: int) -> Roles:

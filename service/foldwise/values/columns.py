@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from pydantic_core import from_json, to_json
 
 from foldwise.arrays import Ints, Mask, Numbers, renumber
 from foldwise.errors import InvalidRequestError
+from foldwise.values.texts import is_tidy
 from foldwise.wording import quote, rows_text, shorten
 
 # Values of several types, or integers past 64 bits, are each kept as JSON text: Arrow would round or refuse them.
@@ -198,9 +200,14 @@ class Column:
             self.refuse("invalid_column", nested, "a list or an object", "Send one plain value per row.", show=False)
         return self
 
+    @cached_property
+    def is_tidy(self) -> bool:
+        """Whether all values are text with nothing to trim."""
+        return is_text(self.values) and is_tidy(self.values)
+
     def spread(self, per_value: Numbers) -> Numbers:
         """From one entry per value to one per row."""
-        return per_value if self.positions is None else per_value.take(self.positions)
+        return per_value if self.positions is None else per_value[self.positions]
 
     @property
     def title(self) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Ints, Mask, first_rows, renumber
+from foldwise.arrays import Ints, Mask, close_holes, first_rows, renumber
 from foldwise.values.columns import MIXED, Column, as_text, is_bytes, mask_of, to_values
 from foldwise.values.spellings import are_all_values, may_be_respelled, respell, stems_of
 from foldwise.values.texts import byte_order, holds_any
@@ -37,6 +37,7 @@ class Ids:
     has_missing: bool = False
     merged: tuple[int, ...] = ()  # codes that several different ids were folded into
     respelled: bool = False  # whether some id has several of the texts that are hashed
+    sizes: Ints | None = None  # each code's rows, if they were counted on the way
 
     @property
     def count(self) -> int:
@@ -86,20 +87,11 @@ class Ids:
 
 def read_ids(column: Column, *, normalize: bool) -> Ids:
     """With `normalize`, ids that differ only in case, surrounding space, Unicode form or padding get one code."""
-    if (
-        column.positions is None
-        and (span := _natural_span(column.values))
-        and span[1] - span[0] <= 4 * len(column.values)
-    ):
-        numbers = column.values.to_numpy()
-        codes, used = renumber(
-            (numbers - span[0] if span[0] else numbers).astype(np.intp, copy=False), span[1] - span[0] + 1
-        )
-        distinct = pa.array(used.astype(numbers.dtype) + span[0])
-        return Ids(column.name, codes, distinct, codes, distinct, normalize)
+    if column.positions is None and (ids := _of_close_numbers(column, normalize)):
+        return ids
     column = column.distinct().flat()
     assert column.positions is not None
-    if _natural_span(column.values):
+    if _largest_natural(column.values) is not None:
         distinct, ranks = np.unique(column.values.to_numpy(), return_inverse=True)
         return Ids(column.name, column.spread(ranks), pa.array(distinct), column.positions, column.values, normalize)
     spelled = _spell(column)
@@ -144,13 +136,32 @@ def _by_value(ranks: Ints, canonical: pa.Array, normalize: bool) -> tuple[Ints, 
     return np.append(places, len(distinct)).take(ranks), canonical.take(first_rows(places, len(distinct)))
 
 
-def _natural_span(values: pa.Array) -> tuple[int, int] | None:
-    """The least and greatest value, if all are integers and none is negative."""
+def _of_close_numbers(column: Column, normalize: bool) -> Ids | None:
+    """Whole numbers within a short range need no hashing. One count finds those in use, and the groups' sizes."""
+    if (largest := _largest_natural(column.values)) is None:
+        return None
+    numbers = column.values.to_numpy()
+    least = 0 if largest <= len(numbers) else int(numbers.min())
+    if (span := largest - least + 1) > 4 * len(numbers):
+        return None
+    codes, sizes = (numbers - least if least else numbers).astype(np.intp, copy=False), None
+    if span > len(numbers) + 1:  # a table of counts would mostly be empty
+        codes, used = renumber(codes, span)
+    else:
+        np.add.at(counts := np.zeros(span, np.intp), codes, 1)
+        used = counts.nonzero()[0]
+        codes, sizes = close_holes(codes, used), counts.take(used)
+    distinct = pa.array(used.astype(numbers.dtype) + least)
+    return Ids(column.name, codes, distinct, codes, distinct, normalize, sizes=sizes)
+
+
+def _largest_natural(values: pa.Array) -> int | None:
+    """The greatest value, if all are integers and none is negative."""
     if not pa.types.is_integer(values.type) or values.null_count or not len(values):
         return None
     numbers = values.to_numpy()
-    least = int(numbers.min())
-    return (least, int(numbers.max())) if least >= 0 else None
+    largest = int(numbers.view(f"u{numbers.itemsize}").max())  # a negative number is then past all others
+    return None if numbers.dtype.kind == "i" and largest >> 8 * numbers.itemsize - 1 else largest
 
 
 def _spell(column: Column) -> pa.Array:

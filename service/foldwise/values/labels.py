@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from foldwise.arrays import Floats, Ints, Mask, Numbers, count_reached, cumulate, renumber
+from foldwise.arrays import Floats, Ints, Mask, Numbers, blocks, count_reached, cumulate, renumber, sum_by
 from foldwise.exact_sums import summable
 from foldwise.schemas import LabelKind
 from foldwise.shuffling import random_words
@@ -84,7 +84,7 @@ class Measures:
     def known(self) -> Mask:
         return ~np.isnan(self.values)
 
-    @property
+    @cached_property
     def n_missing(self) -> int:
         return len(self.values) - int(np.count_nonzero(self.known))
 
@@ -108,12 +108,14 @@ class Measures:
         """Quantile bins; equal values share a bin, and missing ones have the last."""
         if n_bins not in self._binned:
             distinct, below = self._distribution
-            middles = (below[:-1] + below[1:]) / 2
-            firsts = np.unique(np.searchsorted(middles, below[-1] * np.arange(1, n_bins) / n_bins))
+            quantiles = below[-1] * np.arange(1, n_bins) / n_bins
+            holding = np.minimum(np.searchsorted(below, quantiles, "right"), len(distinct)) - 1
+            firsts = np.unique(holding + ((below[holding] + below[holding + 1]) / 2 < quantiles))
             edges = distinct[firsts[(firsts > 0) & (firsts < len(distinct))]]
             codes = count_reached(self.values, edges)
             count = len(edges) + bool(len(distinct))
-            codes[~self.known] = count
+            if self.n_missing:
+                codes[~self.known] = count
             self._binned[n_bins] = Strata(codes, count + bool(self.n_missing))
         return self._binned[n_bins]
 
@@ -129,23 +131,31 @@ class Measures:
 
     def _levels_of(self, values: Floats) -> Floats:
         distinct = self._distribution[0]
-        return np.asarray(np.rint((values - distinct[0]) / (distinct[-1] - distinct[0]) * LEVELS))
+        levels = np.empty(len(values))
+        for block in blocks(len(values)):
+            np.rint((values[block] - distinct[0]) / (distinct[-1] - distinct[0]) * LEVELS, out=levels[block])
+        return levels
 
-    def drift(self, groups: Ints, n_groups: int) -> Floats:
+    def known_sizes(self, groups: Ints, sizes: Floats) -> Floats:
+        """The groups' `sizes` without the rows that lack a value."""
+        return np.bincount(groups, self.known_weights, len(sizes)).astype(np.float64) if self.n_missing else sizes
+
+    def drift(self, groups: Ints, sizes: Floats) -> Floats:
         """Each group's pull on the mean of its fold, in standard deviations."""
         distinct, below = self._distribution
         if len(distinct) < 2:
-            return np.zeros(n_groups)
+            return np.zeros(len(sizes))
         steps, total = self._levels_of(distinct), below[-1]
         shares = np.diff(below) / total
         mean = (steps * shares).sum()
-        deviation = np.sqrt((np.square(steps - mean) * shares).sum())
+        for block in blocks(len(steps)):
+            np.multiply(np.square(steps[block] - mean), shares[block], out=steps[block])
+        deviation = np.sqrt(steps.sum())
         weights = self.known_weights
         amounts, unit = self.moments, 1.0
         if amounts is None:
-            levels = self.levels()
-            amounts, unit = summable(levels if weights is None else levels * weights)
-        excess = np.bincount(groups, amounts, n_groups) * unit - mean * np.bincount(groups, weights, n_groups)
+            amounts, unit = (self.levels(), 1.0) if weights is None else summable(self.levels() * weights)
+        excess = sum_by(groups, amounts, len(sizes)) * unit - mean * self.known_sizes(groups, sizes)
         return np.asarray(excess * (_DRIFT_WEIGHT / (deviation * total)))
 
     def take(self, rows: Ints, weights: Floats | None) -> "Measures":

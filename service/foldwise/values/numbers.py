@@ -25,8 +25,10 @@ _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 
 def trimmed(column: Column) -> pa.Array:
     """The values as text without surrounding space; blanks are null."""
+    if column.is_tidy:
+        return column.values
     texts = as_text(column.flat().values)
-    if is_tidy(texts):
+    if texts is not column.values and is_tidy(texts):
         return texts
     texts = pc.utf8_trim_whitespace(texts)
     blank = pc.equal(pc.binary_length(texts), 0)

@@ -61,7 +61,7 @@ def read_timeline(times: Column, end_times: Column | None, options: DatasetOptio
 
 
 def _tidy(column: Column) -> Column:
-    if not is_number(column.values) and not pa.types.is_temporal(column.values.type):
+    if not is_number(column.values) and not pa.types.is_temporal(column.values.type) and not column.is_tidy:
         column = replace(column, values=trimmed(column))
     refuse_missing_times(column)
     return column

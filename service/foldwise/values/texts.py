@@ -34,7 +34,10 @@ def is_tidy(texts: pa.Array) -> bool:
     bounds, data = layout(texts)
     if not (bounds[1:] > bounds[:-1]).all():
         return False
-    return all((data.view(np.int8).take(places) > ord(" ")).all() for places in (bounds[:-1], bounds[1:] - 1))
+    signed = data.view(np.int8)
+    return bool(signed[bounds[0] : bounds[-1]].min(initial=127) > ord(" ")) or all(
+        (signed.take(places) > ord(" ")).all() for places in (bounds[:-1], bounds[1:] - 1)
+    )
 
 
 def byte_order(texts: pa.Array) -> Ints:

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from foldwise.arrays import Floats, Ints, Numbers, cumulate
+from foldwise.arrays import Floats, Ints, Numbers, blocks, cumulate
 from foldwise.errors import InvalidRequestError
 from foldwise.values.calendars import Calendar, Length, Ticks
 from foldwise.values.columns import Column, from_values, is_text
@@ -34,6 +34,14 @@ class Notation:
     column: Column | None = None
 
 
+class Extent(NamedTuple):
+    """The stretch of time that each of some sets of rows covers. That of no rows means nothing."""
+
+    first: Numbers
+    last: Numbers
+    last_end: Numbers
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
     starts: Numbers
@@ -54,6 +62,18 @@ class Timeline:
     def distribution(self) -> tuple[Numbers, Numbers]:
         """The distinct times in order, and the weight before each, followed by the total."""
         return cumulate(self.starts, self.weights)
+
+    def extents(self, codes: Ints, bound: int) -> Extent:
+        """Of the rows with each code."""
+        earliest, latest = (-(2**62), 2**62) if self.whole else (-np.inf, np.inf)
+        first, last, last_end = (np.full(bound, start, self.starts.dtype) for start in (latest, earliest, earliest))
+        for block in blocks(len(codes)):
+            places = codes[block].astype(np.intp)
+            np.minimum.at(first, places, self.starts[block])
+            np.maximum.at(last, places, self.starts[block])
+            if self.ends is not self.starts:
+                np.maximum.at(last_end, places, self.ends[block])
+        return Extent(first, last, last if self.ends is self.starts else last_end)
 
     @cached_property
     def calendar(self) -> Calendar | None:

@@ -238,7 +238,8 @@ def _offset(text: str) -> int:
 
 def _in_zone(column: Column, ticks: Numbers, per_second: int, local: Mask, timezone: str | None) -> Instants:
     """Move the `local` ticks, which had no offset, from `timezone` to UTC."""
-    if (far := (ticks <= -(2**62)) | (ticks >= 2**62)).any():
+    if ticks.min(initial=0) <= -(2**62) or ticks.max(initial=0) >= 2**62:
+        far = (ticks <= -(2**62)) | (ticks >= 2**62)
         column.refuse("invalid_time", far, "a time too far from 1970", "Round times to microseconds.", show=False)
     if timezone is None:
         if local.any() and not local.all():
