@@ -12,7 +12,7 @@ from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score, permutation_test_score
 
 import foldwise
-from foldwise.strategies import partitions, time_blocks
+from foldwise.strategies import blocked, holdout, partitions, time_blocks
 from interfaces import command
 from oracle import codes, listed, refusal
 
@@ -225,7 +225,7 @@ def test_a_slice_is_a_list_of_splits():
 @pytest.mark.parametrize("design", [{}, {"strategy": "holdout"}, {"n_repeats": 2}])
 def test_a_strategy_that_parts_a_group_gives_no_answer(monkeypatch, tmp_path, design):
     class OffByOneRow(np.ndarray):
-        def take(self, codes):
+        def __getitem__(self, codes):
             return np.roll(np.asarray(self)[codes], 1)
 
     monkeypatch.setattr(partitions, "narrow", lambda folds, bound: folds.astype(np.int8).view(OffByOneRow))
@@ -238,5 +238,18 @@ def test_a_strategy_that_parts_a_group_gives_no_answer(monkeypatch, tmp_path, de
 @pytest.mark.parametrize("design", [{"gap": 3}, {"inner": {"gap": 3, "n_splits": 2}}])
 def test_a_strategy_that_forgets_the_gap_gives_no_answer(monkeypatch, design):
     monkeypatch.setattr(time_blocks, "_known_before", lambda ends, role, bounds, roles, split: roles)
+    with pytest.raises(RuntimeError, match="time_order"):
+        foldwise.split(times=range(100), **design)
+
+
+@pytest.mark.parametrize(("strategy", "design"), [(blocked, {}), (holdout, {"test_size": 0.2})])
+@pytest.mark.parametrize(("row", "block"), [(99, 0), (0, -1)])
+def test_a_strategy_that_puts_one_row_in_the_wrong_time_gives_no_answer(monkeypatch, strategy, design, row, block):
+    def misplacing(timeline, firsts):
+        blocks = time_blocks.blocks_from(timeline, firsts)
+        blocks[row] = blocks[block]
+        return blocks
+
+    monkeypatch.setattr(strategy, "blocks_from", misplacing)
     with pytest.raises(RuntimeError, match="time_order"):
         foldwise.split(times=range(100), **design)

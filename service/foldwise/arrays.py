@@ -1,5 +1,6 @@
 """Array types, and the few NumPy idioms that several layers share."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,6 +62,18 @@ def sum_by(codes: Ints, amounts: Numbers, bound: int) -> Numbers:
     for block in blocks(len(codes)):
         np.add.at(sums, codes[block].astype(np.intp, copy=False), amounts[block])
     return sums
+
+
+def mean_and_std(values: Floats) -> tuple[float, float]:
+    """NumPy's own figures, in a third of its time for a few values."""
+    mean = float(values.sum()) / len(values)
+    return mean, math.sqrt(float(np.square(values - mean).sum()) / len(values))
+
+
+def spread(values: Floats) -> float:
+    """The largest of a few values less the smallest."""
+    listed: list[float] = values.tolist()
+    return max(listed) - min(listed)
 
 
 def first_rows(codes: Ints, bound: int) -> Ints:

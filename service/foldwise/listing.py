@@ -17,7 +17,7 @@ from foldwise.names import loosely
 from foldwise.plan import Plan
 from foldwise.roles import ROLES, TEST, TRAIN
 from foldwise.schemas import Groups
-from foldwise.values.columns import as_text, from_values, to_values
+from foldwise.values.columns import as_text, from_integers, from_values, to_values
 
 GroupTable: TypeAlias = tuple[dict[str, pa.Array], pa.Array]
 _SIDE_NAMES = pa.array(list(ROLES))
@@ -39,7 +39,7 @@ def fold_column(plan: Plan, rows: Ints | slice = slice(None)) -> pa.Array | None
     values, are_roles = column
     if are_roles:
         return side_names(values[rows])
-    buckets, scheme = pa.array(values[rows].astype(np.int32)), plan.layouts[0].scheme
+    buckets, scheme = from_integers(values[rows].astype(np.int32)), plan.layouts[0].scheme
     if scheme.final_bucket is None:
         return buckets
     return pa.DictionaryArray.from_arrays(buckets, list(map(str, scheme.bucket_names)), safe=False)
@@ -52,7 +52,7 @@ def fold_names(folds: pa.DictionaryArray) -> list[int | str]:
 
 def fold_values(folds: pa.Array) -> Numbers:
     if pa.types.is_integer(folds.type) and not folds.null_count:
-        return np.asarray(folds.to_numpy(zero_copy_only=False, writable=True))
+        return np.asarray(folds.to_numpy().copy())
     if not pa.types.is_dictionary(folds.type):
         return np.array(to_values(folds), object)
     names = np.array([*fold_names(folds), None], object)

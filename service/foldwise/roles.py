@@ -10,12 +10,13 @@ from foldwise.arrays import Ints, Mask
 TRAIN, VALIDATION, TEST = 1, 2, 4
 ROLES = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
 TWO_SIDES = ("train", "test")
+AS_ARRAY = [np.array(role, np.int8) for role in range(8)]  # NumPy takes these faster than scalars
 
 Roles: TypeAlias = Ints
 
 
 def has_role(roles: Roles, role: int) -> Mask:
-    return np.asarray((roles & np.int8(role)) != 0)
+    return (roles & AS_ARRAY[role]).astype(bool)
 
 
 def rows_with(roles: Roles, role: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Floats, Ints, spread
 from foldwise.balance.effort import Effort
 from foldwise.balance.packing import Listing, Packing, Score
 from foldwise.balance.search import Search, signature
@@ -61,7 +61,7 @@ def _candidates(
             continue
         search = Search(packing, quotas, draw, taboo, blur=int(attempt > 0 and method != "greedy"), effort=effort)
         if attempt == 0 and packing.table.n_columns == 1 and packing.even:
-            widest = float(np.ptp(search.loads))
+            widest = spread(search.loads[:, 0])
         if method == "greedy" or (attempt == 0 and search.finished):
             yield search.folds, search.score
         elif packing.listing is not None:
@@ -69,7 +69,7 @@ def _candidates(
             return
         else:
             search.run()
-            if np.ptp(search.loads[:, 0]) <= widest:
+            if spread(search.loads[:, 0]) <= widest:
                 yield search.folds, search.score
             else:
                 plain = Search(packing, quotas, draw, taboo, blur=0, effort=effort)

@@ -43,7 +43,7 @@ class Packing:
 
     @cached_property
     def even(self) -> bool:
-        return bool((self.shares == self.shares[0]).all())
+        return len(set(self.shares.tolist())) == 1
 
     @cached_property
     def scales(self) -> Floats:
@@ -76,13 +76,16 @@ class Packing:
 
     def errors(self, loads: Floats) -> Floats:
         """The relative error of each fold in each column."""
-        errors = loads * self.scales / self.shares[:, None]
-        errors[..., : self.table.n_counts] -= 1
-        return errors
+        return np.asarray(loads * self.scales / self.shares[:, None] - self._goals)
+
+    @cached_property
+    def _goals(self) -> Floats:
+        return np.array([1.0] * self.table.n_counts + [0.0] * (self.table.n_columns - self.table.n_counts))
 
     def score(self, loads: Floats) -> Score:
-        absent = loads[:, : self.table.n_counts] == 0
-        missing = int(absent[:, 0].sum()) * kernels.EMPTY_FOLD + int(absent[:, 1:].sum())
+        sizes, classes = loads[:, 0], loads[:, 1 : self.table.n_counts]
+        n_empty, n_absent = (part.size - int(np.count_nonzero(part)) for part in (sizes, classes))
+        missing = n_empty * kernels.EMPTY_FOLD + n_absent
         return Score(missing, float(np.square(self.errors(loads)).sum()))
 
     @cached_property

@@ -58,6 +58,8 @@ class Dataset:
         return cover(self.groupings or (self.units,), self.arrangement.pools if crossed else ())
 
     def read_as(self, arrangement: Arrangement) -> "Dataset":
+        if arrangement is self.arrangement and self.wider is None:
+            return self
         return replace(self, arrangement=arrangement, wider=None, _tables={})
 
     @property

@@ -93,7 +93,7 @@ def column_of(request: Request, field: str) -> Column | None:
 def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> Dataset:
     n_rows = count_rows(request, options.n_rows, limits)
     for name, needs in _NEEDS.items():
-        if (name in request.columns or getattr(options, name, None)) and needs not in request.columns:
+        if (name in request.columns or vars(options).get(name)) and needs not in request.columns:
             raise InvalidRequestError("missing_column", needs, f"`{name}` needs `{needs}`. Send that column too.")
     ids = read_keys(request, options)
     weights, unit = None, 1.0

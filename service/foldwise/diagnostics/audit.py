@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -41,15 +42,15 @@ class Audit:
     @cached_property
     def class_columns(self) -> list[tuple[Label, slice]]:
         """Each label, and its columns in the loads."""
-        stops = np.cumsum([1, *(label.strata(self.n_bins).count for label in self.data.labels)]).tolist()
+        stops = list(accumulate((label.strata(self.n_bins).count for label in self.data.labels), initial=1))
         return [(label, slice(*span)) for label, *span in zip(self.data.labels, stops, stops[1:], strict=False)]
 
     def marks(self) -> list[bytes]:
         """What the fingerprint hashes of each split: it depends on the sides' rows, not on how they were made."""
         return [
-            row.astype("<u8").tobytes()
+            row.tobytes()
             for tally in self.tallies
-            for row in np.column_stack([side.mark for side in tally.sides.values()])
+            for row in np.array([side.mark for side in tally.sides.values()], "<u8").T
         ]
 
     def amounts(self, weights: Numbers) -> list[Any]:

@@ -1,8 +1,10 @@
 """How evenly each partition shares out the rows and the classes."""
 
+import math
+
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, mean_and_std, spread
 from foldwise.diagnostics.audit import Audit
 from foldwise.plan import Layout
 from foldwise.schemas import Balance
@@ -39,9 +41,10 @@ def _balance(audit: Audit, layout: Layout, parts: Floats) -> Balance:
         bound = imbalance
     elif layout.lower_bound:
         bound = layout.lower_bound(imbalance)
+    mean, deviation = mean_and_std(test_sizes)
     return {
-        "size_spread": audit.amounts(np.ptp(test_sizes, keepdims=True))[0],
-        "size_cv": float(test_sizes.std() / max(test_sizes.mean(), 1e-300)),
+        "size_spread": audit.amounts(np.array([spread(test_sizes)]))[0],
+        "size_cv": deviation / max(mean, 1e-300),
         "imbalance": imbalance if has_targets or audit.data.labels else None,
         "lower_bound": bound,
         "optimal": has_targets and imbalance <= bound,
@@ -49,9 +52,10 @@ def _balance(audit: Audit, layout: Layout, parts: Floats) -> Balance:
 
 
 def _imbalance(parts: Floats, shares: Floats) -> float:
-    held = parts[shares > 0][:, parts.any(axis=0)]
-    if not held.size:
+    if np.count_nonzero(parts) + np.count_nonzero(shares) < parts.size + shares.size:
+        parts, shares = parts[shares > 0][:, parts.any(axis=0)], shares[shares > 0]
+    if not parts.size:
         return 0.0
-    errors = held / held.sum(axis=0) / shares[shares > 0, None] - 1
-    imbalance = float(np.sqrt(np.square(errors).mean()))
+    errors = parts / parts.sum(axis=0) / shares[:, None] - 1
+    imbalance = math.sqrt(np.square(errors, order="F").sum() / errors.size)
     return imbalance if imbalance > _ROUNDING else 0.0

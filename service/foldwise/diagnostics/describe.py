@@ -5,6 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from foldwise.arrays import mean_and_std
 from foldwise.dataset.model import Dataset
 from foldwise.diagnostics.audit import Audit
 from foldwise.diagnostics.balance import balances, worst
@@ -101,8 +102,8 @@ def _group_size(audit: Audit) -> GroupSize | None:
         return None
     weights = data.table(data.groups).sizes
     least, most = audit.amounts(np.array([weights.min(), weights.max()]))
-    sizes = weights * data.weight_unit
-    return {"min": least, "max": most, "mean": float(sizes.mean()), "std": float(sizes.std())}
+    mean, deviation = mean_and_std(weights * data.weight_unit)
+    return {"min": least, "max": most, "mean": mean, "std": deviation}
 
 
 def _linking(data: Dataset) -> _Linking:

@@ -65,10 +65,10 @@ def _from_buckets(data: Dataset, layout: Layout, row_marks: Words, n_bins: int) 
     n_folds = n_buckets if final is None else final
 
     def of_test(amounts: Numbers) -> Any:
-        return amounts[tested].sum(axis=1)
+        return amounts[:n_folds] if layout.scheme.n_tested == 1 else amounts[tested].sum(axis=1)
 
     def of_train(amounts: Numbers) -> Any:
-        return amounts[:n_folds].sum() - of_test(amounts)
+        return np.add.reduce(amounts[:n_folds]) - of_test(amounts)
 
     if layout.group_buckets is not None:
         table = data.table(data.units, n_bins)
@@ -235,4 +235,6 @@ def _sums(data: Dataset, buckets: Ints, sizes: Floats, rows: Ints | slice) -> Fl
 
 
 def _means(sums: Floats) -> Floats:
+    if not sums.size:
+        return sums[..., 0]
     return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)

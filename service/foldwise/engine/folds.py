@@ -78,7 +78,7 @@ def _check_output(options: SplitOptions, draft: Draft) -> None:
 def reading_options(options: DatasetOptions) -> dict[str, Any]:
     """Those of the given options that say how to read the columns."""
     names = options.model_fields_set & DatasetOptions.model_fields.keys() - {"links", "n_rows", "parts"}
-    return options.model_dump(include=names)
+    return options.model_dump(include=names) if names else {}
 
 
 def _verify_options(

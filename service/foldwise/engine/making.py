@@ -23,8 +23,8 @@ def make_checked(data: Dataset, draft: Draft, design: Design, row_marks: Words, 
     audit = Audit(data, draft.make(effort), row_marks, n_splits)
     for repeat, tally in enumerate(audit.tallies):
         for side, totals in tally.sides.items():
-            if len(empty := np.flatnonzero(totals.rows == 0)):
-                raise _empty_side(data, design, side, repeat * draft.scheme.n_splits + int(empty[0]))
+            if np.count_nonzero(totals.rows) < len(totals.rows):
+                raise _empty_side(data, design, side, repeat * draft.scheme.n_splits + int(totals.rows.argmin()))
     rule = TimeRule.of(TimeCheck(**time_check(design, draft)), data) if data.timeline else TimeRule("none")
     if leak := Inspector(data, rule).first_leak(audit.plan):
         raise OwnLeakError(f"Foldwise made splits with a {leak.check.kind}, and withheld them. Please report this bug.")

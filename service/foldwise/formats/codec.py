@@ -1,6 +1,6 @@
 """What a format is: a way to read a request, and a way to write an answer."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,7 +26,7 @@ class Deferred:
 Outline: TypeAlias = Iterator[bytes | memoryview | Deferred]
 
 
-def made(outline: Outline) -> Pieces:
+def made(outline: Iterable[bytes | memoryview | Deferred]) -> Pieces:
     return (piece.make() if isinstance(piece, Deferred) else piece for piece in outline)
 
 

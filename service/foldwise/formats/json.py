@@ -14,7 +14,6 @@ from foldwise.answer import Answer, SplitsMade
 from foldwise.errors import InvalidRequestError, UnreadableError
 from foldwise.formats import records
 from foldwise.formats.codec import Codec, Outline, Pieces, Source
-from foldwise.formats.index_lists import row_numbers
 from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists, repeated_strings
 from foldwise.formats.query import merge, parse_json, repeated_key
 from foldwise.formats.selection import ID_FIELDS, Selection
@@ -28,7 +27,7 @@ from foldwise.roles import ROLES
 from foldwise.values.columns import from_values, to_values
 from foldwise.wording import quote, shorten
 
-_LONG = 20_000  # bytes, from which an array is worth reading without Python objects
+_LONG = 2_000  # bytes, from which an array is worth reading without Python objects
 _ARRAY = re.compile(rb"\s*\[")
 _OBJECT_ON_A_LINE = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")  # and another on the next
 _BATCH = 1 << 16  # rows written at a time
@@ -265,6 +264,8 @@ def write(answer: Answer) -> Outline:
 
 
 def _write_splits(splits: Iterable[Split]) -> Outline:
+    from foldwise.formats.index_lists import row_numbers  # it loads the compiler
+
     for number, split in enumerate(splits):
         opening = b",{" if number else b"[{"
         for side in split.sides:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pydantic_core import from_json
 
 from foldwise.arrays import Ints
-from foldwise.values.columns import from_values
+from foldwise.values.columns import from_integers, from_values
 from foldwise.values.texts import layout
 
 _SPACE = " \t\r\n"
@@ -110,7 +110,7 @@ def _integers(text: memoryview) -> pa.Array | None:
     from foldwise.formats import json_kernels
 
     numbers = np.empty(count_bytes(text, ",") + 1, np.int64)
-    return pa.array(numbers) if json_kernels.read_integers(np.frombuffer(text, np.uint8), numbers) else None
+    return from_integers(numbers) if json_kernels.read_integers(np.frombuffer(text, np.uint8), numbers) else None
 
 
 def _strings(text: memoryview) -> pa.Array | None:

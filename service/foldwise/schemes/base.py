@@ -37,7 +37,7 @@ class Scheme(ABC):
 
     @property
     def tested(self) -> Ints:
-        """Where buckets are folds: splits x `n_tested`."""
+        """Where buckets are folds: splits x `n_tested`. If that is 1, split i tests fold i."""
         raise NotImplementedError
 
     @property

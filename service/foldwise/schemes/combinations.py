@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.arrays import Ints
-from foldwise.roles import TEST, TRAIN, Roles
+from foldwise.roles import AS_ARRAY, TEST, TRAIN, Roles
 from foldwise.schemes.base import Scheme
 
 _PAST_ANY_LIMIT = 64  # choosing this many buckets gives too many splits, and counting more would be slow
@@ -28,7 +28,7 @@ class Combinations(Scheme):
     def n_tested(self) -> int:
         return self.n_test_folds
 
-    @property
+    @cached_property
     def n_splits(self) -> int:
         return comb(self.n_folds, min(self.n_tested, self.n_folds - self.n_tested, _PAST_ANY_LIMIT))
 
@@ -49,6 +49,6 @@ class Combinations(Scheme):
             is_tested = buckets == split
         else:
             is_tested = np.isin(np.arange(self.n_folds), self.tested[split])[buckets]
-        roles: Roles = is_tested.view(np.int8) * np.int8(TEST - TRAIN)
-        roles += np.int8(TRAIN)
+        roles: Roles = is_tested.view(np.int8) * AS_ARRAY[TEST - TRAIN]
+        roles += AS_ARRAY[TRAIN]
         return roles

@@ -58,7 +58,7 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
             del request
             if not formats.shows_leaks(answer, accept):
                 raise_if_leaking(answer)
-            pieces = _gathered(formats.outline(answer, accept))
+            pieces = formats.outline(answer, accept)
             ahead, is_all = _taken(pieces, min(_MOST_MEASURED, grant // 8))
     except MemoryError:
         return _refuse(out_of_memory(grant + 1, grant)), iter(())
@@ -74,9 +74,9 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     n_bytes = sum(map(len, ahead))
     if is_all:
         headers["content-length"] = str(n_bytes)
-    if is_all and n_bytes < _PIECE:
-        return Head(status, headers, code, b"".join(made(iter(ahead)))), iter(())
-    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), made(chain(ahead, pieces))
+        if n_bytes < _PIECE:
+            return Head(status, headers, code, b"".join(made(ahead))), iter(())
+    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), _gathered(made(chain(ahead, pieces)))
 
 
 def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
@@ -94,12 +94,12 @@ def _read(job: Job, body: list[bytes], memory: Memory) -> Request:
         raise
 
 
-def _gathered(pieces: Outline) -> Outline:
+def _gathered(pieces: Pieces) -> Pieces:
     """Short pieces joined, so that each is worth a system call."""
     held: list[bytes | memoryview] = []
     size = 0
     for piece in pieces:
-        if isinstance(piece, Deferred) or len(piece) >= _PIECE // 4:
+        if len(piece) >= _PIECE // 4:
             yield b"".join(held)
             yield piece
             held, size = [], 0

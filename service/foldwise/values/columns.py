@@ -51,6 +51,12 @@ def from_values(values: Sequence[Any]) -> pa.Array:
     return pa.ExtensionArray.from_storage(MIXED, pa.array(texts, pa.string()))
 
 
+def from_integers(numbers: Numbers) -> pa.Array:
+    """`pa.array` without its search for pandas' types, which takes as long as a thousand rows do."""
+    data = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, data])
+
+
 def to_values(column: pa.Array) -> list[Any]:
     """The values as JSON can hold them."""
     if column.type == MIXED:

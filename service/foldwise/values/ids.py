@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Mask, close_holes, first_rows, renumber
-from foldwise.values.columns import MIXED, Column, as_text, is_bytes, mask_of, to_values
+from foldwise.values.columns import MIXED, Column, as_text, from_integers, is_bytes, mask_of, to_values
 from foldwise.values.spellings import are_all_values, may_be_respelled, respell, stems_of
 from foldwise.values.texts import byte_order, holds_any
 
@@ -151,7 +151,7 @@ def _of_close_numbers(column: Column, normalize: bool) -> Ids | None:
         np.add.at(counts := np.zeros(span, np.intp), codes, 1)
         used = counts.nonzero()[0]
         codes, sizes = close_holes(codes, used), counts.take(used)
-    distinct = pa.array(used.astype(numbers.dtype) + least)
+    distinct = from_integers(used.astype(numbers.dtype) + least)
     return Ids(column.name, codes, distinct, codes, distinct, normalize, sizes=sizes)
 
 

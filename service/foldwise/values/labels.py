@@ -168,7 +168,8 @@ Label = Classes | Measures
 def class_names(label: Classes, classes: Numbers) -> list[str]:
     """Short, distinct names."""
     names: dict[str, None] = {}
-    for code, text in zip(classes.tolist(), label.texts.take(classes).to_pylist(), strict=True):
+    for code in classes.tolist():
+        text = label.texts[code].as_py()
         name = MISSING_CLASS if text is None else shorten(text, 100)
         names[f"{name} #{code}" if name in names else name] = None
     return list(names)
