@@ -10,16 +10,18 @@ import sys
 from urllib.parse import urlencode
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
-from benchmarks.harness import as_table
+from benchmarks.harness import as_json, as_table
 
 import foldwise
 from conftest import BATCHES, problem
 from foldwise import media
 from foldwise.formats import json as json_format
+from foldwise.formats import json_kernels
 from interfaces import command
 
 DRAW = np.random.default_rng(0)
@@ -333,3 +335,38 @@ def test_far_dates_in_sparks_parquet_stay_in_the_future(api):
     times, file = np.array(["2999-12-31", "2024-01-01", "2024-01-02"], "datetime64[us]"), io.BytesIO()
     pyarrow.parquet.write_table(pa.table({"t": times}), file, use_deprecated_int96_timestamps=True, store_schema=False)
     assert api.table("/folds", file.getvalue(), media.PARQUET, times="t", n_splits=1).json()["splits"][0]["test"] == [0]
+
+
+@pytest.mark.parametrize("n_rows", [11, 1000, 1001, 100_000, 100_001, 1_000_010])
+def test_index_lists_are_those_made_in_process(api, n_rows):
+    """Rows in time order leave long stretches out of a side, and rows in no order leave none."""
+    for times in np.arange(n_rows), np.random.default_rng(0).permutation(n_rows):
+        design = {"strategy": "holdout", "test_size": 0.3, "validation_size": 0.1}
+        answer = api.post("/folds", content=as_json(times=times, **design))
+        (split,), expected = orjson.loads(answer.content)["splits"], foldwise.split(times=times, **design).folds
+        assert int(answer.headers["content-length"]) == len(answer.content)
+        assert list(split) == ["train", "validation", "test"]
+        for side, rows in split.items():
+            assert np.array_equal(rows, np.flatnonzero(expected == side))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_arrays_of_ids_are_read_as_python_reads_them(api, seed):
+    """Texts of every length around a word's eight bytes, and integers of every length, however they are spaced."""
+    draw = random.Random(seed)
+    for _ in range(25):
+        texts = ["x" + "".join(draw.choices("ab,]é#!", k=draw.randrange(26))) for _ in range(60)]
+        longest = draw.choice([3, 18, 19])
+        numbers = [draw.choice([1, -1]) * draw.randrange(10 ** draw.randint(1, longest)) for _ in range(60)]
+        ids = draw.choices(draw.choice([texts, numbers, [*texts, 'x"\\']]), k=900)
+        spacing = draw.choice([{"indent": "\t"}, {"separators": (" ,\r\n", ":")}, {"separators": (",", ":")}])
+        body = json.dumps({"output": "groups", "groups": ids}, ensure_ascii=False, **spacing)
+        answer = api.post("/folds", content=body).json()
+        assert set(answer["groups"]["ids"]) == set(ids)
+        assert answer["fingerprint"] == foldwise.split(groups=ids).fingerprint
+
+
+def test_two_ids_with_one_hash_stay_two(monkeypatch, tmp_path):
+    monkeypatch.setattr(json_kernels, "hash_strings", lambda offsets, data, seed, hashes: hashes.fill(7))
+    (tmp_path / "request.json").write_text(json.dumps({"groups": [f"patient {row % 10}" for row in range(1000)]}))
+    assert json.loads(command("split", tmp_path / "request.json", "--json")[1])["diagnostics"]["n_groups"] == 10

@@ -76,11 +76,9 @@ class Packing:
 
     def errors(self, loads: Floats) -> Floats:
         """The relative error of each fold in each column."""
-        return np.asarray(loads * self.scales / self.shares[:, None] - self._goals)
-
-    @cached_property
-    def _goals(self) -> Floats:
-        return np.array([1.0] * self.table.n_counts + [0.0] * (self.table.n_columns - self.table.n_counts))
+        errors = loads * self.scales / self.shares[:, None]
+        errors[..., : self.table.n_counts] -= 1.0
+        return errors
 
     def score(self, loads: Floats) -> Score:
         sizes, classes = loads[:, 0], loads[:, 1 : self.table.n_counts]

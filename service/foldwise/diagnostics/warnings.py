@@ -169,6 +169,8 @@ def _about_shares(audit: Audit) -> Warnings:
 
 def _about_classes(audit: Audit) -> Warnings:
     data, layout = audit.data, audit.plan.layouts[0]
+    if not data.labels:
+        return
     parts = max(audit.parts, key=lambda loads: np.count_nonzero(loads == 0))
     names: Any = range(len(parts))
     if layout.tiles or layout.shares is not None:

@@ -39,26 +39,26 @@ def _find(word: np.uint64, byte: int) -> np.uint64:
 
 
 @kernel
-def write_rows(chosen: Bytes, first_thousand: int, text: Bytes) -> int:
-    """The numbers of the chosen rows, each after a comma; returns their length. The rows start at a whole thousand.
+def write_rows(roles: Ints, role: int, first_thousand: int, text: Bytes) -> int:
+    """Write a comma and the number of each row with this role, from a whole thousand on; returns the length.
 
-    Every row is written, and the next overwrites it unless it was chosen, so no branch is mispredicted.
+    Every row is written, and the next overwrites it unless it has the role, so no branch is mispredicted.
     """
-    at = 0
-    for start in range(0, len(chosen), 1000):
+    at, bit = 0, role >> 1  # the place of 1, 2 or 4. A plain `if` would compile to a branch
+    for start in range(0, len(roles), 1000):
         thousands, prefix, width = first_thousand + start // 1000, _U(0), 0
         while thousands:
             thousands, prefix, width = thousands // 10, prefix << _U(8) | _U(_ZERO + thousands % 10), width + 1
-        block, prefix, width = chosen[start : start + 1000], prefix << _U(8) | _U(_COMMA), width + 1
+        block, prefix, width = roles[start : start + 1000], prefix << _U(8) | _U(_COMMA), width + 1
         if width > 1:
             for row in range(len(block)):
                 store_word(text, at, prefix)
                 store_word(text, at + width, _PADDED[row])
-                at += block[row] * (width + 3)
+                at += (block[row] & role) * (width + 3) >> bit
         else:
             for row in range(len(block)):
                 store_word(text, at, _SHORT[row] << _U(8) | prefix)
-                at += block[row] * (2 + (row >= 10) + (row >= 100))
+                at += (block[row] & role) * (2 + (row >= 10) + (row >= 100)) >> bit
     return at
 
 

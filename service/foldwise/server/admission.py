@@ -16,6 +16,7 @@ IDLE_HEAP = 160 * MIB  # what an idle worker may keep, to spare the next request
 FRONT_HEAP = 64 * MIB  # the same for the front process
 
 _PROGRAM = 320 * MIB  # the front process, the libraries that the workers share, and the job on trial
+_ENGINE, _ROOM_FOR_TWO_ENGINES = 80 * MIB, 1_500_000_000  # with this much, the front process does tiny jobs itself
 _SMALL_QUEUE = 256
 _LIGHT_SECONDS = 0.02
 _LIGHT_BODY, _LIGHT_ROOM = 2 * MIB, 8 * MIB  # bodies up to the first size have this much room that no other may take
@@ -146,7 +147,9 @@ class Admission:
     def __init__(self, settings: Settings) -> None:
         memory, self.cores = settings.resources()
         few, many, wait = min(max(self.cores, 2), 4), self.cores + settings.queue_size, settings.queue_seconds
-        rest = max(memory - _PROGRAM - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 128 * MIB)
+        self.front_has_engine = memory >= _ROOM_FOR_TWO_ENGINES
+        program = _PROGRAM + _ENGINE * self.front_has_engine
+        rest = max(memory - program - few * SMALL_GRANT - (self.cores - 1) * IDLE_HEAP, 128 * MIB)
         bodies = min(rest // 5, (self.cores + 2) * settings.max_body_bytes)
         self.small = Lane("small", few, few + _SMALL_QUEUE, 2 * few * SMALL_GRANT, wait, slice_seconds=1.0)
         self.trial = TrialLane("trial", 1, _SMALL_QUEUE, 4 * SMALL_GRANT, wait, slice_seconds=1.0)

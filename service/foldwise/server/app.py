@@ -1,8 +1,8 @@
 """The routes, and the middleware around them."""
 
 import hmac
+import random
 import re
-import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -37,11 +37,11 @@ _REQUEST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:=/+-]{0,127}")
 
 def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIApp:
     admission = Admission(settings)
-    pool, metrics, memory = Pool(admission), Metrics(admission), Memory(FRONT_HEAP)
+    pool, metrics, memory = Pool(admission), Metrics(admission), Memory(FRONT_HEAP, has_ceiling=False)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        await pool.start()
+        await pool.start(settings.limits, memory)
         yield
         pool.close()
 
@@ -80,7 +80,7 @@ def create_app(settings: Settings, stopping: Callable[[], bool] = bool) -> ASGIA
     identified = CorrelationIdMiddleware(
         observed,
         update_request_header=False,
-        generator=partial(secrets.token_hex, 16),
+        generator=lambda: f"{random.getrandbits(128):032x}",
         validator=lambda text: bool(_REQUEST_ID.fullmatch(text)),
     )
     return Closing(identified, settings.stall_seconds, stopping)

@@ -1,7 +1,9 @@
 """uvicorn's HTTP/1.1 connection over httptools, with what that lacks: limits, problems, and ignored upgrades."""
 
 import asyncio
+from collections.abc import Sized
 from http import HTTPStatus
+from typing import Any
 from weakref import proxy
 
 import httptools
@@ -19,11 +21,35 @@ _LONGEST_HEAD = MIB
 _LONGEST_PATH = 2**16 - 1  # that httptools parses
 
 
-class Line:
-    """For a request whose answer has its body written by another process."""
+class _HeadHolder:
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
 
-    def __init__(self, cycle: RequestResponseCycle) -> None:
-        self._cycle = proxy(cycle)  # it holds the scope, and a ring would wait for the collector
+    def write(self, data: bytes) -> None:
+        if self._head:
+            self._transport.write(self._head + data)
+        else:
+            self._head = data
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
+class Line:
+    """What a call needs of its connection beyond ASGI, chiefly to have another process write its answer's body."""
+
+    def __init__(self, cycle: RequestResponseCycle, requests: Sized) -> None:
+        self._cycle: Any = proxy(cycle)  # it holds the scope, and a ring would wait for the collector
+        self._requests = requests
+
+    @property
+    def is_only_request(self) -> bool:
+        """Of the whole server, counting those that have been read but not begun."""
+        return len(self._requests) == 1
+
+    def hold_the_head(self) -> None:
+        """Until the body, so that both go out in one system call, and wake the caller once."""
+        self._cycle.transport = _HeadHolder(self._cycle.transport)
 
     def choose_framing(self, *, has_length: bool) -> bool:
         """Whether the body must go in chunks. HTTP/1.0 has none: there it ends with the connection."""
@@ -80,7 +106,7 @@ class Connection(HttpToolsProtocol):
             self.url, _, query = self.url.partition(b"?")  # a query that is too long is refused like any request
             super().on_headers_complete()
             self.scope["query_string"] = query
-            self.scope[LINE] = Line(self.cycle)  # type: ignore[literal-required]
+            self.scope[LINE] = Line(self.cycle, self.tasks)  # type: ignore[literal-required]
 
     def on_body(self, body: bytes) -> None:
         self._unfinished = 0

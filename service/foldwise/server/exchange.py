@@ -72,6 +72,7 @@ class _Exchange:
     def __init__(self, endpoint: Endpoint, scope: Scope, receive: Receive, send: Send) -> None:
         self.endpoint, self.settings, self.admission = endpoint, endpoint.settings, endpoint.admission
         self.scope, self.receive, self.send = scope, receive, send
+        self.line: Line = scope[LINE]
         self.body: list[bytes] = []
         self.room: Ticket | None = None  # for a large body
         self.started = False
@@ -80,6 +81,9 @@ class _Exchange:
         try:
             async with asyncio.timeout(self.settings.deadline_seconds) as deadline:
                 job = await self._upload()
+                if self.line.is_only_request and (head := self.endpoint.pool.do_if_tiny(job, self.body)):
+                    await self._send_whole(head)
+                    return
                 watcher = asyncio.create_task(self._stop_when_client_leaves(deadline))
                 try:
                     await self._work(job)
@@ -212,7 +216,6 @@ class _Exchange:
             try:
                 head = await self._ask(job, lane, worker)
                 self._drop_body()
-                self.scope["foldwise.fault"] = head.fault
                 if head.whole is None:
                     step_aside = partial(ticket.keep, min(head.held_bytes, grant), place=False)
                     timer = asyncio.get_running_loop().call_later(lane.slice_seconds or _STREAM_SECONDS, step_aside)
@@ -222,25 +225,28 @@ class _Exchange:
                         timer.cancel()
             finally:
                 pool.take_back(worker, lane)
-        if head.code:
-            self.scope["foldwise.code"] = head.code
         if head.whole is not None:
-            await self._start(head)
-            await self.send({"type": "http.response.body", "body": head.whole})
+            await self._send_whole(head)
+
+    async def _send_whole(self, head: Head) -> None:
+        self.line.hold_the_head()
+        await self._start(head)
+        await self.send({"type": "http.response.body", "body": head.whole})
 
     async def _start(self, head: Head) -> None:
-        self.started = True
+        self.started, self.scope["foldwise.fault"] = True, head.fault
+        if head.code:
+            self.scope["foldwise.code"] = head.code
         headers = [(name.encode(), value.encode()) for name, value in head.headers.items()]
         await self.send({"type": "http.response.start", "status": head.status, "headers": headers})
 
     async def _stream(self, head: Head, worker: Worker) -> None:
-        line: Line = self.scope[LINE]
-        in_chunks = line.choose_framing(has_length="content-length" in head.headers)
+        in_chunks = self.line.choose_framing(has_length="content-length" in head.headers)
         await self._start(head)
         async with asyncio.timeout(self.settings.stall_seconds):
-            caller = await line.flushed_socket()
+            caller = await self.line.flushed_socket()
         with suppress(WorkerLostError):
             if caller is not None and await worker.write_the_rest(caller, in_chunks=in_chunks):
-                line.note_body_written()
+                self.line.note_body_written()
                 return await self.send({"type": "http.response.body"})
         raise busy()

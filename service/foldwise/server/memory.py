@@ -5,7 +5,7 @@ import os
 import resource
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from foldwise.limits import MIB
 
@@ -17,8 +17,8 @@ _LINUX = sys.platform == "linux"  # elsewhere, only the estimates in `Limits.res
 class Memory:
     """Up to `keep` freed bytes are held for reuse: faulting in fresh pages costs more than parsing them does."""
 
-    def __init__(self, keep: int) -> None:
-        self._keep, self._libc = keep, ctypes.CDLL(None)
+    def __init__(self, keep: int, *, has_ceiling: bool = True) -> None:
+        self._keep, self._has_ceiling, self._libc = keep, has_ceiling and _LINUX, ctypes.CDLL(None)
         # Kept open, so that it can still be read when file descriptors run short.
         self._statm = os.open("/proc/self/statm", os.O_RDONLY) if _LINUX else -1
         self._start, self._resident = self._bytes(_DATA), self._bytes(_RESIDENT)
@@ -32,15 +32,15 @@ class Memory:
     def _bytes(self, field: int) -> int:
         return int(os.pread(self._statm, 200, 0).split()[field]) * resource.getpagesize() if _LINUX else 0
 
+    def ceiling(self, n_bytes: int) -> AbstractContextManager[None]:
+        return self._limited(n_bytes) if self._has_ceiling else nullcontext()
+
     @contextmanager
-    def ceiling(self, n_bytes: int) -> Iterator[None]:
+    def _limited(self, n_bytes: int) -> Iterator[None]:
         soft, hard = self._outer
         # An earlier job may have left the heap wider than this grant, though empty; the slack must come on top of it.
         most = max(self._start + n_bytes, self._bytes(_DATA)) + _SLACK
-        if _LINUX:
-            resource.setrlimit(
-                resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard)
-            )
+        resource.setrlimit(resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard))
         try:
             yield
         finally:

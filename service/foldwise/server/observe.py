@@ -4,8 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from asgi_correlation_id import correlation_id
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -20,9 +19,14 @@ _QUIET = ("/livez", "/readyz", "/metrics")
 _BUCKETS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 300)
 
 
+@lru_cache(maxsize=1)
+def _second(since_1970: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since_1970))
+
+
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        moment = f"{_second(int(record.created))}.{int(record.msecs):03}+00:00"
         line = {"time": moment, "level": record.levelname.lower(), "message": record.getMessage().strip()}
         if record.exc_info and record.exc_info[0]:
             line["fault"] = record.exc_info[0].__name__

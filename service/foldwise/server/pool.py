@@ -3,13 +3,20 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from foldwise.errors import UnavailableError
+from foldwise.limits import Limits
 from foldwise.server import machine
 from foldwise.server.admission import TRIAL_SECONDS, Admission, Lane
+from foldwise.server.memory import Memory
 from foldwise.server.observe import log
-from foldwise.server.processes import ForkServer, Worker, WorkerLostError
+from foldwise.server.processes import ForkServer, Worker, WorkerLostError, set_up_libraries
+from foldwise.server.protocol import Head, Job
 from foldwise.server.refusals import no_workers
+
+if TYPE_CHECKING:
+    from foldwise.server.tiny import TinyJobs
 
 _ROUND_SECONDS = 0.25  # between two looks at the processes
 
@@ -39,9 +46,19 @@ class Pool:
         self._large = _Crew(large=True, most_idle=admission.large.places)
         self._memory_kills = machine.memory_kills()
         self._spare_wanted = asyncio.Event()
+        self._tiny: TinyJobs | None = None
 
-    async def start(self) -> None:
-        await self._start_fork_server()
+    async def start(self, limits: Limits, memory: Memory) -> None:
+        set_up_libraries(self._admission.cores)
+        self._fork_server = ForkServer()
+        if self._admission.front_has_engine:
+            from foldwise.server import tiny, warm  # while the fork server loads the same
+
+            await self._fork_server.wait_until_warm()  # it fills the cache of compiled kernels
+            warm.for_tiny_jobs()
+            self._tiny = tiny.TinyJobs(limits, memory)
+        else:
+            await self._fork_server.wait_until_warm()
         await self._add_spares()
         self._keeper = asyncio.create_task(self._keep())
 
@@ -60,6 +77,9 @@ class Pool:
             or (self._fork_server.ready and not crew.last_fork_failed)
             for crew in (self._small, self._large)
         )
+
+    def do_if_tiny(self, job: Job, body: list[bytes]) -> Head | None:
+        return self._tiny.answer(job, body) if self._tiny else None
 
     async def lend(self, lane: Lane) -> Worker:
         """A worker for one job."""
@@ -103,10 +123,6 @@ class Pool:
         crew.last_fork_failed = False
         return worker
 
-    async def _start_fork_server(self) -> None:
-        self._fork_server = ForkServer(self._admission.cores)
-        await self._fork_server.wait_until_warm()
-
     async def _add_spares(self) -> None:
         """Also shows the probes when workers can be had again, though no request comes."""
         if not self._small.has_idle():
@@ -127,7 +143,8 @@ class Pool:
                         log.warning("The fork server has ended. Another is being started.")
                     recovering = True
                     self._fork_server.kill()
-                    await self._start_fork_server()
+                    self._fork_server = ForkServer()
+                    await self._fork_server.wait_until_warm()
                     recovering = False
                 await self._add_spares()
                 self._memory_kills = machine.memory_kills()

@@ -136,14 +136,16 @@ class Worker:
         self._lifeline.close()
 
 
+def set_up_libraries(cores: int) -> None:
+    """Before they are loaded, here or in the fork server."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pools reserve far more than they use
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", str(min(cores, 4)))
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or each new worker's threads spin for 2^28 cycles
+
+
 class ForkServer:
-    def __init__(self, cores: int) -> None:
-        defaults = {
-            "ARROW_DEFAULT_MEMORY_POOL": "system",  # its own pools reserve far more than they use
-            "OPENBLAS_NUM_THREADS": str(min(cores, 4)),
-            "OPENBLAS_THREAD_TIMEOUT": "16",  # or each new worker's threads spin for 2^28 cycles
-        }
-        environment = defaults | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    def __init__(self) -> None:
+        environment = dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)}
         self._orders, theirs = socket.socketpair()
         self._orders.setblocking(False)
         self._warm = False

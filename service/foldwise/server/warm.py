@@ -1,4 +1,4 @@
-"""Run once by the process that workers are forked from, so that each starts with everything loaded."""
+"""Run once before any job, so that none waits for an import. The calls here reach every kernel."""
 
 import gc
 import json
@@ -20,24 +20,27 @@ _LOADED_ON_USE = (
     "scipy.spatial",
     "scipy.stats",
 )
+_GROUPS = np.repeat(np.arange(24), np.arange(1, 25) ** 2)  # so uneven that they need a search
 
 
 def up() -> None:
     for name in _LOADED_ON_USE:
         import_module(name)
-    # These calls reach every kernel, which compiles it or loads it from numba's cache.
-    groups = np.repeat(np.arange(24), np.arange(1, 25) ** 2)
-    foldwise.split(groups=groups, n_splits=7, n_repeats=2)
-    foldwise.split(groups=groups, labels=groups % 3)
-    foldwise.repair(groups=groups, folds=np.arange(len(groups)) % 2)
+    foldwise.repair(groups=_GROUPS, folds=np.arange(len(_GROUPS)) % 2)
     buffered: dict[str, Any] = {"buffer": {"metric": "euclidean", "threshold": 1}}
     foldwise.split(features=np.arange(200.0), **buffered)
-    ids = json.dumps({"groups": [f"id {group}" for group in groups], "labels": (groups % 2).tolist()}, indent=2)
-    request = formats.read("folds", ids.encode(), Format(JSON), {}, IN_PROCESS)
-    list(formats.write(engine.run("folds", request, IN_PROCESS, "lists"), JSON))
+    foldwise.split(groups=_GROUPS, n_splits=7, n_repeats=2)
+    for_tiny_jobs()
+
+
+def for_tiny_jobs() -> None:
+    texts, numbers = [f"id {group}" for group in _GROUPS], _GROUPS.tolist()
+    for fields in {"groups": texts, "labels": (_GROUPS % 3).tolist()}, {"groups": numbers, "n_splits": 7}:
+        request = formats.read("folds", json.dumps(fields).encode(), Format(JSON), {}, IN_PROCESS)
+        list(formats.write(engine.run("folds", request, IN_PROCESS, "lists"), JSON))
     for model in MODELS.values():
         model.parse({})
-    gc.freeze()  # or the collector would copy every shared page into each worker
+    gc.freeze()  # or the collector would walk all of it, and so copy every shared page into each worker
 
 
 if __name__ == "__main__":

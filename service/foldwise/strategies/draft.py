@@ -13,6 +13,8 @@ from foldwise.schemes.base import Scheme
 from foldwise.schemes.combinations import Combinations
 from foldwise.values.times import Timeline
 
+_DEFAULTS = {name: field.default for name, field in Design.model_fields.items() if name not in ("strategy", "seed")}
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -36,10 +38,7 @@ class Draft:
 
 def given_options(design: Design) -> list[str]:
     """The options that ask for something, apart from those that every strategy takes."""
-    fields = Design.model_fields
-    return [
-        name for name in fields if name not in ("strategy", "seed") and getattr(design, name) != fields[name].default
-    ]
+    return [name for name, default in _DEFAULTS.items() if getattr(design, name) != default]
 
 
 def unsupported(option: str, design: str, remedy: str) -> InvalidRequestError:

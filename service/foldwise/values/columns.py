@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from foldwise.wording import quote, rows_text, shorten
 
 # Values of several types, or integers past 64 bits, are each kept as JSON text: Arrow would round or refuse them.
 MIXED = pa.json_()
+_arrow_type = cache(pa.from_numpy_dtype)
 _PLAIN = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
 
 
@@ -54,7 +55,7 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 def from_integers(numbers: Numbers) -> pa.Array:
     """`pa.array` without its search for pandas' types, which takes as long as a thousand rows do."""
     data = pa.py_buffer(np.ascontiguousarray(numbers))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, data])
+    return pa.Array.from_buffers(_arrow_type(numbers.dtype), len(numbers), [None, data])
 
 
 def to_values(column: pa.Array) -> list[Any]:
@@ -150,7 +151,7 @@ def spell(value: object) -> str:
 
 def mask_of(flags: pa.Array) -> Mask:
     """A boolean Arrow array in NumPy, with null as false."""
-    return np.asarray(pc.fill_null(flags, False).to_numpy(zero_copy_only=False))
+    return np.asarray((pc.fill_null(flags, False) if flags.null_count else flags).to_numpy(zero_copy_only=False))
 
 
 @dataclass(frozen=True)

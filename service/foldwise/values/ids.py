@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from foldwise.arrays import Ints, Mask, close_holes, first_rows, renumber
 from foldwise.values.columns import MIXED, Column, as_text, from_integers, is_bytes, mask_of, to_values
 from foldwise.values.spellings import are_all_values, may_be_respelled, respell, stems_of
-from foldwise.values.texts import byte_order, holds_any
+from foldwise.values.texts import byte_order, holds_any, layout
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
 _WHOLE_WITH_POINT = r"^(?:(-?[1-9]\d*)|-?(0))\.0+$"
@@ -198,7 +198,7 @@ def _plain_numbers(column: Column, texts: pa.Array) -> pa.Array:
     """Write `7.0` as `7` and `1e+05` as `100000`."""
     if holds_any(texts, b"."):
         texts = pc.replace_substring_regex(texts, _WHOLE_WITH_POINT, r"\1\2")
-    if holds_any(texts, b"eE") and holds_any(texts, b"+-") and pc.min(pc.binary_length(texts)).as_py() in range(26):
+    if holds_any(texts, (b"e+", b"e-", b"E+", b"E-")) and pc.min(pc.binary_length(texts)).as_py() in range(26):
         scientific = mask_of(pc.match_substring_regex(texts, _SCIENTIFIC))
         if scientific.any():
             inexact = mask_of(pc.match_substring_regex(texts, _ROUNDED))
@@ -226,8 +226,8 @@ def _rewrite(texts: pa.Array, chosen: Mask, change: Callable[[str], str]) -> pa.
 
 def _rank(texts: pa.Array) -> tuple[Ints, pa.Array]:
     """Each text's place among the distinct texts, and those texts. Blanks and nulls come after them all."""
-    lengths = pc.fill_null(pc.binary_length(texts), 0).to_numpy()
-    order = byte_order(pc.fill_null(texts, ""))
+    filled = pc.fill_null(texts, "") if texts.null_count else texts
+    lengths, order = np.diff(layout(filled)[0]), byte_order(filled)
     order = order[((lengths > 0) & ~mask_of(pc.utf8_is_space(texts)))[order]]
     order = order[np.argsort(lengths[order], kind="stable")]
     ordered = texts.take(order)

@@ -1,5 +1,6 @@
 """Time columns in, Timeline out: as numbers, as counts from 1970, or as dates."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
@@ -26,6 +27,7 @@ from foldwise.values.times import Notation, Timeline
 from foldwise.values.timestamps import MICROS, Instants, read_timestamps, refuse_missing_times
 from foldwise.wording import quote, rows_text
 
+_NO_NUMBER = re.compile(r"\d[-/:]\d")
 _YEAR_10000 = 253_402_300_800  # in seconds since 1970
 
 
@@ -74,6 +76,8 @@ def _refuse_two_forms() -> NoReturn:
 
 def _as_numbers(column: Column, options: DatasetOptions) -> _Numeric | None:
     if pa.types.is_temporal(column.values.type):
+        return None
+    if column.is_tidy and all(map(_NO_NUMBER.search, column.values[:9].to_pylist())):  # a short cut for timestamps
         return None
     numbers = try_numbers(column, options.decimal)
     if numbers is None:

@@ -1,5 +1,7 @@
 """Shortcuts through the bytes of Arrow text arrays, where Arrow's own kernels would do far more work."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,10 +25,10 @@ def joined_bytes(texts: pa.Array) -> memoryview:
     return data[bounds[0] : bounds[-1]].data
 
 
-def holds_any(texts: pa.Array, characters: bytes) -> bool:
-    """False if no text has any of these bytes."""
+def holds_any(texts: pa.Array, parts: Iterable[int | bytes]) -> bool:
+    """False if no text has any of these bytes, or runs of bytes."""
     bounds, data = layout(texts)
-    return any(map(data[bounds[0] : bounds[-1]].tobytes().__contains__, characters))
+    return any(map(data[bounds[0] : bounds[-1]].tobytes().__contains__, parts))
 
 
 def is_tidy(texts: pa.Array) -> bool:

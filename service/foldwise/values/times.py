@@ -112,8 +112,10 @@ class Timeline:
         return -self.ceiling(-point)
 
     def span(self, value: float | str | None, field: str) -> Ticks:
+        if value is None:
+            return self.exact(0)
         unit = seconds_in(self.notation.unit) if self.notation.unit else None
-        ticks = read_span(0 if value is None else value, field, timestamps=self.timestamps, unit=unit) * self.scale
+        ticks = read_span(value, field, timestamps=self.timestamps, unit=unit) * self.scale
         if value and ticks and may_mean_months(value) and self._is_by_day:
             detail = (
                 f"`{field}` is {quote(value)}, but the times are days apart: is m minutes or months? "
