@@ -24,6 +24,7 @@ from foldwise.server.processes import Worker, WorkerLostError
 from foldwise.server.protocol import Head, Job
 from foldwise.server.refusals import busy, is_shortage, past_the_deadline, shutting_down, with_status, worker_lost
 from foldwise.server.settings import Settings
+from foldwise.server.upload import Upload
 
 _MOST_LOSSES = 8  # of workers that were already ending when they were given the job
 _STREAM_SECONDS = 1.0  # after this a download waits on its reader, and gives back its core and unused memory
@@ -73,7 +74,7 @@ class _Exchange:
         self.endpoint, self.settings, self.admission = endpoint, endpoint.settings, endpoint.admission
         self.scope, self.receive, self.send = scope, receive, send
         self.line: Line = scope[LINE]
-        self.body: list[bytes] = []
+        self.body = Upload()
         self.room: Ticket | None = None  # for a large body
         self.started = False
 
@@ -81,7 +82,7 @@ class _Exchange:
         try:
             async with asyncio.timeout(self.settings.deadline_seconds) as deadline:
                 job = await self._upload()
-                if self.line.is_only_request and (head := self.endpoint.pool.do_if_tiny(job, self.body)):
+                if self.line.is_only_request and (head := self.endpoint.pool.do_if_tiny(job, self.body.pieces)):
                     await self._send_whole(head)
                     return
                 watcher = asyncio.create_task(self._stop_when_client_leaves(deadline))
@@ -118,13 +119,14 @@ class _Exchange:
         self._check_size(declared := int(headers.get("content-length", 0)))
         if declared > SMALL_BODY:
             self.admission.upload.refuse_if_full()
-        size, more = 0, True
+        more = True
         while more:
             piece, more = await self._next_piece()
-            self.body.append(piece)
-            self._check_size(size := size + len(piece))
+            self.body.add(piece)
+            self._check_size(size := self.body.size)
             if size > SMALL_BODY and self.room is None:  # until now, a stalled upload has cost nobody a turn
                 self.room = await self.admission.upload.admit(declared or size)
+                self.body.expect(declared)
             if self.room and size > self.room.grant:  # of unknown length; waiting here could deadlock
                 self.room.grow(size)
         query, stall_seconds = self.scope["query_string"], self.settings.stall_seconds
@@ -147,7 +149,7 @@ class _Exchange:
             raise out_of_memory(5 * n_bytes, self.admission.large.memory)
 
     def _drop_body(self) -> None:
-        self.body = []
+        self.body = Upload()
         if self.room:
             self.room.close()
             self.room = None
@@ -194,7 +196,7 @@ class _Exchange:
             async with asyncio.timeout(lane.slice_seconds) as time_slice:
                 if lane is self.admission.trial:
                     judge = asyncio.create_task(_end_if_heavy(worker, time_slice))
-                head = await worker.ask(job, self.body)
+                head = await worker.ask(job, self.body.pieces)
         except TimeoutError:
             raise _TooSlowError from None
         except WorkerLostError:

@@ -21,13 +21,17 @@ class Memory:
         self._keep, self._has_ceiling, self._libc = keep, has_ceiling and _LINUX, ctypes.CDLL(None)
         # Kept open, so that it can still be read when file descriptors run short.
         self._statm = os.open("/proc/self/statm", os.O_RDONLY) if _LINUX else -1
-        self._start, self._resident = self._bytes(_DATA), self._bytes(_RESIDENT)
+        self.count_from_now()
         self._outer = resource.getrlimit(resource.RLIMIT_DATA)
         if tune := getattr(self._libc, "mallopt", None):
             trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
             tune(trim_threshold, keep)
             tune(mmap_threshold, 32 * MIB)
             tune(most_arenas, 1)
+
+    def count_from_now(self) -> None:
+        """What is in use so far is the program's own."""
+        self._start, self._resident = self._bytes(_DATA), self._bytes(_RESIDENT)
 
     def _bytes(self, field: int) -> int:
         return int(os.pread(self._statm, 200, 0).split()[field]) * resource.getpagesize() if _LINUX else 0

@@ -56,6 +56,7 @@ class Pool:
 
             await self._fork_server.wait_until_warm()  # it fills the cache of compiled kernels
             warm.for_tiny_jobs()
+            memory.count_from_now()
             self._tiny = tiny.TinyJobs(limits, memory)
         else:
             await self._fork_server.wait_until_warm()
@@ -78,7 +79,7 @@ class Pool:
             for crew in (self._small, self._large)
         )
 
-    def do_if_tiny(self, job: Job, body: list[bytes]) -> Head | None:
+    def do_if_tiny(self, job: Job, body: list[bytes | memoryview]) -> Head | None:
         return self._tiny.answer(job, body) if self._tiny else None
 
     async def lend(self, lane: Lane) -> Worker:

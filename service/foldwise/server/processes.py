@@ -56,7 +56,7 @@ class Worker:
     async def wait_until_ready(self) -> None:
         self._pid = await self._number()
 
-    async def ask(self, job: Job, body: Sequence[bytes]) -> Head:
+    async def ask(self, job: Job, body: Sequence[bytes | memoryview]) -> Head:
         loop = asyncio.get_running_loop()
         self.idle, self._last_words, self._asked = False, b"", time.monotonic()
         pieces = [frame(job), *body]
@@ -141,6 +141,7 @@ def set_up_libraries(cores: int) -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pools reserve far more than they use
     os.environ.setdefault("OPENBLAS_NUM_THREADS", str(min(cores, 4)))
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or each new worker's threads spin for 2^28 cycles
+    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # small pages take longer to fault than to fill
 
 
 class ForkServer:

@@ -42,7 +42,7 @@ class TinyJobs:
         self._limits, self._memory = replace(limits, memory_bytes=SMALL_GRANT, **lowered), memory
         self._resting_until = 0.0
 
-    def answer(self, job: Job, pieces: list[bytes]) -> Head | None:
+    def answer(self, job: Job, pieces: list[bytes | memoryview]) -> Head | None:
         """None if the job is for a worker."""
         began = time.monotonic()
         if began < self._resting_until or not _may_be_tiny(job) or not _is_plain(body := b"".join(pieces)):
