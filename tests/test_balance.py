@@ -135,3 +135,22 @@ def test_rows_get_the_folds_that_groups_of_one_row_would(seed):
         by_group = foldwise.split(groups=np.arange(n_rows), **request)
         assert by_row.fingerprint == by_group.fingerprint
         assert by_row.diagnostics["balance"] == by_group.diagnostics["balance"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_bound_around_a_heavy_group_is_true_and_beats_that_of_the_columns(seed):
+    """Eleven groups are too many to list. The first fills a third of one class, and lacks the other."""
+    draw = np.random.default_rng(seed)
+    counts = draw.integers(3, 12, (11, 2))
+    counts[0] = counts[1:, 0].sum() // 2, 0
+    groups, labels = np.nonzero(counts)
+    shares, design = (np.full(3, 1 / 3), {"n_splits": 3}) if seed % 2 else (np.array([0.4, 0.3, 0.3]), {})
+    design = design or {"strategy": "holdout", "test_size": 0.3, "validation_size": 0.3}
+    result = foldwise.split(groups=groups, labels=labels, weights=counts[counts > 0], **design)
+    table = np.column_stack([counts, counts.sum(axis=1)])
+    places = np.arange(3**11)[:, None] // 3 ** np.arange(11) % 3
+    squares = sum(np.square((places == fold) @ (table / table.sum(axis=0)) / shares[fold] - 1) for fold in range(3))
+    by_column, least = np.sqrt(squares.min(axis=0).mean() / 3), np.sqrt(squares.mean(axis=1).min() / 3)
+    bound = result.diagnostics["balance"]["lower_bound"]
+    assert bound <= least + 1e-9
+    assert bound > 1.5 * by_column or not seed % 2

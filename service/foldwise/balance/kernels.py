@@ -1,4 +1,4 @@
-"""The optimiser's compiled loops, which share a file because they share helpers.
+"""The compiled loops that make partitions, which share a file because they share helpers.
 
 They use only exactly rounded arithmetic and their own random numbers, so every machine gets the same folds.
 The energy is the sum over folds and columns of
@@ -605,60 +605,6 @@ def anneal_moves(
                 best[member] = folds[pool[member]]
     for member in range(len(pool)):
         _move(table, loads, folds, pool[member], best[member])
-
-
-@kernel
-def least_energy(total: float, unit: float, floors: Floats, shares: Floats) -> float:
-    """A lower bound on one column's energy, when each fold holds whole units and at least its floor.
-
-    This is the Lagrangian dual: valid at any price of a unit, and exact at the price that the bisection finds.
-    """
-    least_due = total
-    for share in shares:
-        least_due = min(least_due, total * share)
-    low, high = -2.0 / least_due, 4.0 * unit / (least_due * least_due)
-    best = 0.0
-    for _ in range(64):
-        price = 0.5 * (low + high)
-        energy, held = 0.0, 0.0
-        for fold in range(len(shares)):
-            due = total * shares[fold]
-            load = max(floors[fold], unit * np.floor((due + 0.5 * price * due * due) / unit + 0.5))
-            energy += (load / due - 1.0) * (load / due - 1.0)
-            held += load
-        best = max(best, energy + price * (total - held))
-        if held == total:
-            break
-        if held < total:
-            low = price
-        else:
-            high = price
-    return best
-
-
-@kernel
-def profile_columns(columns: Ints, values: Floats, largest: Floats, units: Floats, holders: Ints) -> None:
-    """From zeros: each count column's largest entries (as a heap), their common divisor, and how many there are."""
-    n_counts, depth = largest.shape
-    for entry in range(len(columns)):
-        column, value = _at(columns[entry]), values[entry]
-        if column >= _at(n_counts):
-            continue
-        holders[column] += 1
-        rest = value
-        while rest != 0 and units[column] != 1.0:  # Euclid's way, since `math.gcd` is slow to compile
-            units[column], rest = rest, units[column] % rest
-        if value > largest[column, 0]:
-            at = 0
-            while 2 * at + 1 < depth:
-                child = 2 * at + 1
-                if child + 1 < depth and largest[column, child + 1] < largest[column, child]:
-                    child += 1
-                if largest[column, child] >= value:
-                    break
-                largest[column, at] = largest[column, child]
-                at = child
-            largest[column, at] = value
 
 
 @kernel

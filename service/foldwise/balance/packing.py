@@ -8,10 +8,12 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.balance import kernels
+from foldwise.balance.bound_kernels import energy_around, least_energy, profile_columns
 from foldwise.balance.table import CountTable
 from foldwise.shuffling import shuffled
 
 _MOST_LISTED = 10_000  # partitions; past this the search is quicker than listing them
+_HEAVIEST, _MOST_ENTRIES = 3, 5000  # groups that a bound is sought around, and the largest table where that pays
 
 
 class Score(NamedTuple):
@@ -89,31 +91,50 @@ class Packing:
     @cached_property
     def ideal(self) -> Score:
         """No partition scores below this in either part."""
-        table = self.table
-        largest, units = np.zeros((table.n_counts, self.n_folds)), np.zeros(table.n_counts)
-        kernels.profile_columns(
-            table.columns, table.values, largest, units, reach := np.zeros(table.n_counts, np.int64)
-        )
+        reach, energies = self._columns_alone
         if self.pinned is not None:
-            loose = table.columns[table.per_entry(self.pinned < 0)]
-            reach = np.bincount(loose, minlength=table.n_columns) + (self.pinned_loads != 0).sum(axis=0)
-        missing = sum(max(self.n_folds - holders, 0) for holders in reach[1 : table.n_counts].tolist())
-        return Score(missing, self._column_bound(largest, units))
+            loose = self.table.columns[self.table.per_entry(self.pinned < 0)]
+            reach = np.bincount(loose, minlength=self.table.n_columns) + (self.pinned_loads != 0).sum(axis=0)
+        missing = sum(max(self.n_folds - holders, 0) for holders in reach[1 : self.table.n_counts].tolist())
+        return Score(missing, sum(energies))
 
-    def _column_bound(self, largest: Floats, units: Floats) -> float:
-        """The sum of what each column must cost on its own: whole units, and groups larger than a share."""
-        table = self.table
+    @cached_property
+    def _columns_alone(self) -> tuple[Ints, list[float]]:
+        """The groups in each count column, and what it must cost: whole units, and groups larger than a share."""
+        table, totals = self.table, self.table.totals
+        largest, units = np.zeros((table.n_counts, self.n_folds)), np.zeros(table.n_counts)
+        profile_columns(table.columns, table.values, largest, units, holders := np.zeros(table.n_counts, np.int64))
         if self.pinned is not None:
             choices = [np.ascontiguousarray(self.pinned_loads.T)]
         elif self.even:
             choices = [largest]
         else:
             choices = [np.outer(largest.max(axis=1), part) for part in np.eye(self.n_folds)]
-        totals = table.totals
-        return sum(
-            min(kernels.least_energy(totals[column], units[column], floors[column], self.shares) for floors in choices)
+        return holders, [
+            min(least_energy(totals[column], units[column], floors[column], self.shares) for floors in choices)
             for column in range(table.n_counts)
-        )
+        ]
+
+    @cached_property
+    def _around_the_heaviest(self) -> float:
+        """A bound over all columns at once: a heavy group's fold may be unable to meet its share in all of them."""
+        table, shares = self.table, self.shares
+        if table.n_counts == 1 or len(table.values) > _MOST_ENTRIES:
+            return 0.0
+        is_count = table.columns < table.n_counts
+        columns = table.columns[is_count]
+        starts = np.append(np.flatnonzero(columns == 0), len(columns))
+        parts = table.values[is_count] * self.scales[columns]
+        floors, room = np.array(self._columns_alone[1]), np.empty((2, table.n_counts))
+
+        def around(group: int, share: float) -> float:
+            taken = np.full(table.n_groups, share)
+            taken[group] = 1
+            factor = float(shares @ shares / (shares @ shares - share * share))  # the other folds make up for it
+            return energy_around((starts, columns, parts / share), group, factor, floors, taken, room)
+
+        heaviest = np.argsort(-np.add.reduceat(parts * parts, starts[:-1]), kind="stable")[:_HEAVIEST].tolist()
+        return max(min(around(group, share) for share in set(shares.tolist())) for group in heaviest)
 
     @cached_property
     def listing(self) -> Listing | None:
@@ -150,6 +171,8 @@ class Packing:
             least = energy
         elif not reaches(energy, least) and self.listing is not None:
             least = float(self.listing.count_energy.min())
+        elif not reaches(energy, least):
+            least = max(least, self._around_the_heaviest)
         return imbalance if reaches(energy, least) else (least / n_terms) ** 0.5
 
 
