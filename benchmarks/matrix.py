@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
+import httpx
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,6 +36,10 @@ def jobs(n_rows):
     uuids = pa.array([draw.bytes(16).hex() for _ in range(k)]).take(groups)
     paths = pc.binary_join_element_wise("scans", data["text"], pa.array(np.arange(n_rows)).cast(pa.string()), "/")
     places = draw.uniform([40, -5], [55, 20], (n_rows, 2)).round(5)
+    words = pa.array([f"w{number}" for number in range(5000)])
+    sentences = pc.binary_join_element_wise(*(words.take(draw.integers(0, 5000, k)) for _ in range(10)), " ").take(
+        groups
+    )
     shapes = {
         "UUID ids": ({"groups": uuids}, {}),
         "sparse 64-bit ids": ({"groups": draw.integers(-(2**63), 2**63, k)[groups]}, {}),
@@ -50,6 +55,11 @@ def jobs(n_rows):
         "ids inside paths": ({"groups": paths}, {"id_pattern": r"patient-(\d+)"}),
         "calendar windows": ({"times": data["times"]}, {"test_span": "3mo", "gap": "7d"}),
         "each entity's history": ({"times": data["times"], "per": groups}, {"test_size": 1}),
+        "near-duplicate texts": ({"features": sentences}, {"duplicates": {"metric": "jaccard", "threshold": 0.2}}),
+        "pins in a column": (
+            {"groups": groups, "labels": labels, "pinned": pa.array(groups % 5, mask=groups % 2 > 0)},
+            {},
+        ),
         "a buffer on a map": ({"features": places}, {"buffer": {"metric": "haversine", "threshold": 10}}),
     }
     found = {name: ("folds", *job) for name, job in (designs(n_rows) | shapes).items()}
@@ -84,12 +94,18 @@ def as_columns(columns):
                 else column
             )
             names.setdefault(field, []).append(name)
+    names |= {"pinned": "pinned"} if "pinned" in names else {}
     names.pop("table", None)  # /inspect reads every column unasked
     return pa.table(table), names | ({"label_separator": "|"} if isinstance(columns.get("labels"), list) else {})
 
 
+def post(server, path, body, headers=None):
+    status, answer = server.call("POST", path, body, headers)
+    assert status == 200, answer[:500]
+
+
 def runs(server, client, folder, call, columns, options):
-    """One function per interface, or None where the options do not fit in a URL."""
+    """One function per interface, or None where the job does not fit it."""
     table, names = as_columns(columns)
     texts = {
         name: as_json(value=value)[9:-1].decode() if isinstance(value, dict | np.ndarray) else value
@@ -97,14 +113,14 @@ def runs(server, client, folder, call, columns, options):
     }
     query = urlencode(names | texts, doseq=True)
 
-    def post(path, body, headers=None):
-        status, answer = server.call("POST", path, body, headers)
-        assert status == 200, answer[:500]
-
     brief = {"output": "diagnostics"} if call in ("folds", "repair") else {}
-    yield partial(post, f"/{call}", as_json(**columns, **brief | options))
+    yield None if "pinned" in columns else partial(post, server, f"/{call}", as_json(**columns, **brief | options))
     for kind in (media.CSV, media.PARQUET, media.ARROW):
-        yield partial(post, f"/{call}?{query}", as_table(kind, table), both_ways(kind)) if len(query) < 60_000 else None
+        yield (
+            partial(post, server, f"/{call}?{query}", as_table(kind, table), both_ways(kind))
+            if len(query) < 60_000
+            else None
+        )
     method = "split" if call == "folds" else call
     for splitter in (client, foldwise):
         yield partial(getattr(splitter, method), table, **names, **options)
@@ -119,6 +135,26 @@ def runs(server, client, folder, call, columns, options):
     yield partial(subprocess.check_output, [sys.executable, "-m", "foldwise", method, folder / "rows.parquet", *flags])
 
 
+def runs_on_two_files(server, client, folder, n_rows):
+    """The same for /verify of a train file and a test file."""
+    groups = rows(n_rows)["groups"]
+    parts = {name: pa.table({"id": groups[(groups % 5 == 0) == (name == "test")]}) for name in ("train", "test")}
+    yield partial(
+        post, server, "/verify", as_json(parts={name: {"groups": part["id"]} for name, part in parts.items()})
+    )
+    for ending, kind in {"csv": media.CSV, "parquet": media.PARQUET, "arrow": media.ARROW}.items():
+        form = httpx.Request(
+            "POST", server.url, files={name: (f"{name}.{ending}", as_table(kind, part)) for name, part in parts.items()}
+        )
+        yield partial(post, server, "/verify?groups=id", form.read(), {"Content-Type": form.headers["Content-Type"]})
+    for splitter in (client, foldwise):
+        yield partial(splitter.verify, parts=parts, groups="id")
+    for name, part in parts.items():
+        (folder / f"{name}.parquet").write_bytes(as_table(media.PARQUET, part))
+    files = [folder / f"{name}.parquet" for name in parts]
+    yield partial(subprocess.check_output, [sys.executable, "-m", "foldwise", "verify", *files, "--groups=id"])
+
+
 def peak_bytes(work):
     """Of NumPy's and Python's allocations."""
     tracemalloc.start()
@@ -130,8 +166,9 @@ def peak_bytes(work):
 
 def measure(server, client, folder, n_rows):
     costs, peaks = {}, {}
-    for name, job in jobs(n_rows).items():
-        works = list(runs(server, client, folder, *job))
+    all_runs = {name: runs(server, client, folder, *job) for name, job in jobs(n_rows).items()}
+    for name, works in (all_runs | {"verify, two files": runs_on_two_files(server, client, folder, n_rows)}).items():
+        works = list(works)
         repeats = [1 if n_rows > 2e6 or interface == "command" else 3 for interface in INTERFACES]
         costs[name] = [
             work and min(timeit.repeat(work, number=1, repeat=repeat))

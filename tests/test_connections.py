@@ -1,6 +1,7 @@
 """HTTP as clients really speak it, and where a job is done."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -161,3 +162,19 @@ with event.install_recorder("numba:compiler_lock") as recorder:
 print(n_answered > 150, len(recorder.buffer), "scipy.sparse" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "0", "False"]
+
+
+def test_a_caller_that_hangs_up_at_the_last_byte_costs_no_worker(roomy):
+    body = json.dumps(LARGE)
+    assert roomy.call("POST", "/folds", body)[0] == 200
+    workers = {worker for worker in roomy.workers() if worker.nice() > os.nice(0)}
+    assert all(roomy.call("POST", "/folds", body)[0] == 200 for _ in range(30))
+    assert workers and workers <= set(roomy.workers()) and "client_left" not in roomy.log
+
+
+def test_a_body_too_large_for_the_heap_arrives_whole(roomy):
+    body = b'{"groups": [0, 1, 2,%b3, 4], "seed": 7}' % (b" " * 70_000_000)
+    assert (
+        json.loads(roomy.call("POST", "/folds", body)[1])["folds"]
+        == foldwise.split(groups=range(5), seed=7).folds.tolist()
+    )

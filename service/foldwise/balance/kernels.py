@@ -19,6 +19,7 @@ Graph = tuple[Floats, Ints, Ints, Floats]  # the nodes' sizes; where their ties 
 EMPTY_FOLD = 1 << 40  # counts as this many missing classes
 
 _at = np.uint64  # as an index, it spares numba the test for one that counts from the end
+_FEW_FOLDS = 16
 _AHEAD = 8  # groups that are fetched from memory before they are needed
 _UNLIKE = 2.000000000001  # two groups differ if their squared norms add up to over this times their product
 _REST = 3  # moves for which a group stays put, so that a swap is not undone at once
@@ -223,8 +224,11 @@ def fill_best(
         best, most, least = 0, -1.0, 0.0
         for fold in range(n_folds):
             excess = cost[fold] / shares[fold]
+            if n_folds > _FEW_FOLDS and excess >= least and gain[fold] <= most:  # among many, most fail: a safe branch
+                continue
             if (room[fold] > 0) & ((gain[fold] > most) | ((gain[fold] == most) & (excess < least))):
                 best, most, least = fold, gain[fold], excess
+        for fold in range(n_folds):
             cost[fold] = gain[fold] = 0.0
         folds[group] = best
         room[_at(best)] -= 1

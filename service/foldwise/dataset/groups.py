@@ -76,7 +76,7 @@ class Grouping:
         return Grouping(self.name, codes, len(used), ids)
 
     def ordered_by(self, rows: Ints) -> "Grouping":
-        """The same groups, numbered in the order in which they first come among all the `rows`."""
+        """The same groups, numbered in the order in which they first come among `rows`, which must touch each."""
         numbers, _ = renumber(first_rows(self.codes.take(rows), self.count), len(rows))
         return replace(self, codes=numbers.take(self.codes))
 

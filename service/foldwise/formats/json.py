@@ -253,10 +253,10 @@ def write(answer: Answer) -> Outline:
         column = fold_column(answer.plan)
         yield from [b"null"] if column is None else _write_array(_batches(column))
     if answer.output == "table":
-        separator = b',"table":['
-        for block in filter(None, records.records_of(answer)):
-            yield separator + records.dump_records(block)[1:-1]
-            separator = b","
+        yield b',"table":['
+        for number, block in enumerate(records.write_records(answer, b",")):
+            yield b"," if number else b""
+            yield block[:-1]
         yield b"]"
     if answer.groups:
         yield b',"groups":' + dump(group_lists(answer.groups))

@@ -26,9 +26,13 @@ def plain_array(text: memoryview) -> pa.Array | None:
     opener = _opener(text)
     if opener == b'"':
         return _strings(text)
-    if opener != b"[" and (integers := _integers(text)) is not None:
-        return integers
-    read, closer = (_rows_of_numbers, b"]") if opener == b"[" else (_numbers, b"")
+    integers = None if opener == b"[" else _integers(text)
+    return array_of_numbers(text) if integers is None else integers
+
+
+def array_of_numbers(text: memoryview) -> pa.Array | None:
+    """Or of lists of numbers. It needs no compiler."""
+    read, closer = (_rows_of_numbers, b"]") if _opener(text) == b"[" else (_numbers, b"")
     parts = []
     for block in _blocks(text, closer):
         if block is None or (part := read(block)) is None:

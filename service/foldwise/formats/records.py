@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from foldwise import media
@@ -21,7 +22,8 @@ from foldwise.limits import IN_PROCESS, MIB, Limits
 from foldwise.listing import fold_values
 from foldwise.names import find_split_columns, loosely
 from foldwise.request import Original, Request
-from foldwise.values.columns import from_values, to_values
+from foldwise.values.columns import MIXED, from_values, to_values
+from foldwise.values.texts import joined_bytes
 from foldwise.wording import quote
 
 Record = dict[str, Any]
@@ -121,25 +123,34 @@ class _Records(Original):
             start += len(block)
 
 
-def records_of(answer: Answer) -> Iterator[list[Record]]:
-    """The table answer in blocks. Records that the caller sent keep their own names and values."""
+def write_records(answer: Answer, ending: bytes) -> Iterator[bytes | memoryview]:
+    """The table answer in blocks, with `ending` after each record. Those that the caller sent keep their own names."""
     back = back_of(answer)
     if isinstance(answer, SplitsMade) and back and isinstance(back.original, _Records):
-        yield from back.original.with_added(answer.added, answer.only_rows)
+        for block in filter(None, back.original.with_added(answer.added, answer.only_rows)):
+            yield ending.join([*map(_dump, block), b""])
         return
-    for batch in batches_of(answer_table(answer), 1 << 16):
-        columns = [decoded(column) for column in batch.columns]
-        values = [column.to_pylist() if pa.types.is_nested(column.type) else to_values(column) for column in columns]
-        yield [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*values, strict=True)]
+    for batch in filter(len, batches_of(answer_table(answer), 1 << 16)):
+        parts: list[Any] = []
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            parts += [(b"," if parts else b"{") + _dump(name) + b":", _dump_each(decoded(column))]
+        yield joined_bytes(pc.binary_join_element_wise(*parts, b"}" + ending, b""))
 
 
-def dump_records(records: Any) -> bytes:
-    return to_json(records, inf_nan_mode="null", bytes_mode="hex", fallback=str)
+def _dump(value: Any, indent: int | None = None) -> bytes:
+    return to_json(value, indent=indent, inf_nan_mode="null", bytes_mode="hex", fallback=str)
+
+
+def _dump_each(column: pa.Array) -> pa.Array:
+    values = column.to_pylist() if pa.types.is_nested(column.type) else to_values(column)
+    if pa.types.is_nested(column.type) or column.type == MIXED:
+        return pa.array(map(_dump, values), pa.binary())
+    one_on_each_line = _dump(values, indent=0)[len(b"[\n") : -len(b"\n]")]
+    return pc.split_pattern(pa.array([one_on_each_line], pa.binary()), b",\n").values
 
 
 def write_lines(answer: Answer) -> Pieces:
-    for block in records_of(answer):
-        yield b"".join([dump_records(record) + b"\n" for record in block])
+    return write_records(answer, b"\n")
 
 
 CODEC = Codec(read_lines, write_lines)

@@ -26,7 +26,7 @@ from foldwise.listing import group_table
 from foldwise.options import MODELS, Call, DatasetOptions, RepairOptions, SplitOptions, VerifyOptions
 from foldwise.plan import Layout, Plan
 from foldwise.python.calls import Calls
-from foldwise.python.replies import Body, read_body, read_rows, wait_for
+from foldwise.python.replies import Body, read_body, read_repair, read_rows, wait_for
 from foldwise.repairs.naming import repaired
 from foldwise.request import TABLE, Request
 from foldwise.table_back import TableBack
@@ -90,7 +90,7 @@ class Client(Calls):
             made = self._folds(content, partial(_split_dataset, request, options), options.output)
             return replace(made, back=TableBack.of(request, options.column))
         if isinstance(options, RepairOptions):
-            return _repaired(read_body(call, self._post(self._http, call, content, media.JSON)), request, options)
+            return _repaired(read_repair(self._post(self._http, call, content, media.JSON)), request, options)
         query = {"output": "rows"} if request.options.get("output") == "rows" else {}
         body = read_body(call, self._post(self._http, call, content, media.JSON, **query))
         if isinstance(options, VerifyOptions):
@@ -215,7 +215,6 @@ def _repaired(body: Body, request: Request, options: RepairOptions) -> SplitsMad
     """The names of the parts are the caller's own, so only the rows of each side are taken from the answer."""
     old = read_plan(request, options, body["n_rows"], IN_PROCESS)
     new = from_lists(body.pop("splits"), body["n_rows"], IN_PROCESS)
-    del body["folds"]
     plan, back = repaired(old, [split.roles for split in new], request, options)
     data = partial(_split_dataset, request, options)
     return SplitsMade(

@@ -1,16 +1,19 @@
 """What comes back over HTTP. A gateway can answer in Foldwise's place, so nothing in it is taken on trust."""
 
 import time
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeAlias
 
 import httpx
+import msgspec
 import pyarrow as pa
 from pydantic_core import from_json
 
 from foldwise import media, schemas
 from foldwise.errors import FoldwiseError, TooLargeError, UnauthorizedError, UnavailableError
 from foldwise.formats.arrow import ANSWER_KEY
+from foldwise.formats.json_arrays import array_of_numbers
 from foldwise.given import plan_of_answer
 from foldwise.options import Call
 from foldwise.plan import Plan
@@ -45,6 +48,23 @@ def read_body(call: Call, response: httpx.Response) -> Body:
     if _has_type(response, media.JSON) and _is_clean(call, body):
         return body
     raise _error(response)
+
+
+def read_repair(response: httpx.Response) -> Body:
+    """A JSON answer of /repair, without `folds`, and with its index lists as Arrow arrays."""
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError, KeyError):
+        fields = msgspec.json.decode(response.content, type=dict[str, msgspec.Raw])
+        splits = msgspec.json.decode(fields["splits"], type=list[dict[str, msgspec.Raw]])
+        body = _object(msgspec.json.encode(fields | {"splits": None, "folds": None}))
+        if _has_type(response, media.JSON) and _is_clean("repair", body):
+            del body["folds"]
+            return body | {"splits": [{side: _row_numbers(rows) for side, rows in one.items()} for one in splits]}
+    raise _error(response)
+
+
+def _row_numbers(text: msgspec.Raw) -> Any:
+    rows = array_of_numbers(memoryview(text)) if memoryview(text)[0] == ord("[") else None
+    return from_json(bytes(text)) if rows is None else rows
 
 
 def read_rows(response: httpx.Response) -> tuple[Body, Plan]:

@@ -16,7 +16,7 @@ from foldwise.options import Part, RepairOptions
 from foldwise.plan import Layout, Plan
 from foldwise.repairs.regrouping import DROP_INSTEAD
 from foldwise.request import Request
-from foldwise.roles import TEST, Roles
+from foldwise.roles import TEST, Roles, rows_with
 from foldwise.schemes.given import Given
 from foldwise.table_back import TableBack
 from foldwise.values.columns import MIXED, as_text
@@ -38,7 +38,7 @@ def repaired(old: Plan, roles: Sequence[Roles], request: Request, options: Repai
     elif layout.scheme.is_k_fold and options.mode == "move":
         folds = np.full_like(layout.buckets, layout.scheme.n_buckets - 1)  # a final test set is in no split
         for number, split in enumerate(roles):
-            folds[split == TEST] = number
+            folds[rows_with(split, TEST)] = number
         assert names is not None
         plan, column = Plan([replace(layout, buckets=folds)]), _renamed(names, layout.buckets, folds, unused=-1)
         mended = given and given.name

@@ -1,7 +1,7 @@
 """Each split tests some of the buckets and trains on the rest."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from math import comb
 from typing import Literal
@@ -13,6 +13,7 @@ from foldwise.roles import AS_ARRAY, TEST, TRAIN, Roles
 from foldwise.schemes.base import Scheme
 
 _PAST_ANY_LIMIT = 64  # choosing this many buckets gives too many splits, and counting more would be slow
+_FEW = 10  # comparisons that take as long as one look-up
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Combinations(Scheme):
     def roles(self, buckets: Ints, split: int) -> Roles:
         if self.n_tested == 1:
             is_tested = buckets == split
+        elif self.n_tested < _FEW:
+            is_tested = reduce(np.logical_or, (buckets == fold for fold in self.tested[split].tolist()))
         else:
             is_tested = np.isin(np.arange(self.n_folds), self.tested[split])[buckets]
         roles: Roles = is_tested.view(np.int8) * AS_ARRAY[TEST - TRAIN]

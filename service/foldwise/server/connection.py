@@ -67,8 +67,8 @@ class Line:
             pause = 0.005
         return None
 
-    def note_body_written(self) -> None:
-        self._cycle.expected_content_length = 0
+    def note_body_written(self, n_bytes_left: int) -> None:
+        self._cycle.expected_content_length = n_bytes_left
 
 
 class Connection(HttpToolsProtocol):

@@ -227,7 +227,10 @@ class _Exchange:
                         timer.cancel()
             finally:
                 pool.take_back(worker, lane)
-        if head.whole is not None:
+        if head.whole is None:
+            self.line.note_body_written(len(head.last_byte))
+            await self.send({"type": "http.response.body", "body": head.last_byte})
+        else:
             await self._send_whole(head)
 
     async def _send_whole(self, head: Head) -> None:
@@ -249,6 +252,5 @@ class _Exchange:
             caller = await self.line.flushed_socket()
         with suppress(WorkerLostError):
             if caller is not None and await worker.write_the_rest(caller, in_chunks=in_chunks):
-                self.line.note_body_written()
-                return await self.send({"type": "http.response.body"})
+                return
         raise busy()

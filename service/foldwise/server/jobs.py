@@ -71,12 +71,17 @@ def respond(job: Job, body: list[bytes], memory: Memory) -> tuple[Head, Pieces]:
     content_type = f"{accept}; charset=utf-8" if accept.startswith("text/") else accept
     headers = {"content-type": content_type} | _notes(answer.body)
     status, code = (422, "leakage") if violations_of(answer) else (200, None)
-    n_bytes = sum(map(len, ahead))
+    last_byte = b""
     if is_all:
-        headers["content-length"] = str(n_bytes)
+        headers["content-length"] = str(n_bytes := sum(map(len, ahead)))
         if n_bytes < _PIECE:
             return Head(status, headers, code, b"".join(made(ahead))), iter(())
-    return Head(status, headers, code, held_bytes=memory.held() + 8 * MIB), _gathered(made(chain(ahead, pieces)))
+        ahead = list(filter(len, ahead))
+        (last,) = made([ahead.pop()])
+        ahead.append(memoryview(last)[:-1])
+        last_byte = bytes(last[-1:])
+    head = Head(status, headers, code, last_byte=last_byte, held_bytes=memory.held() + 8 * MIB)
+    return head, _gathered(made(chain(ahead, pieces)))
 
 
 def _read(job: Job, body: list[bytes], memory: Memory) -> Request:

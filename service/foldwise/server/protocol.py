@@ -35,6 +35,8 @@ class Head(msgspec.Struct, frozen=True, array_like=True):
     headers: dict[str, str]
     code: str | None = None  # of the problem, for the log and the metrics
     whole: bytes | None = None  # a short answer, which the front process sends
+    # Of a long one. The front process sends it, or a caller with all of the answer could hang up on a busy worker.
+    last_byte: bytes = b""
     held_bytes: int = 0  # what the worker keeps while it streams
     needs_bytes: int = 0  # the grant was too small
     fault: str | None = None  # the type and place of an unexpected exception

@@ -60,6 +60,8 @@ def from_integers(numbers: Numbers) -> pa.Array:
 
 def to_values(column: pa.Array) -> list[Any]:
     """The values as JSON can hold them."""
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return list(column.to_numpy().tolist())
     if column.type == MIXED:
         values = [None if text is None else _from_json(text) for text in column.storage.to_pylist()]
     elif is_number(column) or is_text(column) or pa.types.is_boolean(column.type):
