@@ -34,6 +34,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.floor
 	$(BIN)/python -m benchmarks.designs
 	$(BIN)/python -m benchmarks.balance $(DATA)
 

@@ -53,7 +53,7 @@ def main():
             }
             for n_rows in (1_000, 1_000_000)
         ]
-    heading("Designs against a stratified request (goal: 3x at most)", "design", "1,000 rows", "1M rows")
+    heading("Designs against a stratified request", "design", "1,000 rows", "1M rows")
     for name in costs[0]:
         row(
             name,

@@ -4,7 +4,7 @@ import io
 import statistics
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import orjson
@@ -27,18 +27,21 @@ def seconds(work, at_least=1.0):
     return statistics.median(times[1:])
 
 
+def in_turns(*works, n_turns=3):
+    """The median time of each. They take turns, so that a change in the machine's speed touches them alike."""
+    return np.median([[seconds(work, 0.6) for work in works] for _ in range(n_turns)], axis=0)
+
+
+def post(server, path, body, headers=None, connection=None, status=200):
+    """A whole call, up to the last byte of its answer."""
+    got, answer = server.call("POST", path, body, headers, connection)
+    assert got == status, answer[:500]
+
+
 def call_seconds(server, path, body, headers=None, status=200, at_least=1.0):
-    """The median time of a whole call on a kept-alive connection, up to the last byte of its answer."""
-    connection = server.connect()
-
-    def call():
-        got, answer = server.call("POST", path, body, headers, connection)
-        assert got == status, answer[:500]
-
-    try:
-        return seconds(call, at_least)
-    finally:
-        connection.close()
+    """The median time of a call on a kept-alive connection."""
+    with closing(server.connect()) as connection:
+        return seconds(lambda: post(server, path, body, headers, connection, status), at_least)
 
 
 @contextmanager
@@ -80,12 +83,12 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def ms(duration):
-    return f"{duration * 1000:,.{1 if duration < 0.02 else 0}f} ms"
+def ms(duration, digits=1):
+    return f"{duration * 1000:,.{digits if duration < 0.02 else 0}f} ms"
 
 
-def times(ratio):
-    return f"{ratio:,.{1 if ratio < 20 else 0}f}x"
+def times(ratio, digits=1):
+    return f"{ratio:,.{digits if ratio < 2 else 1 if ratio < 20 else 0}f}x"
 
 
 def rows(n_rows, seed=0):

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 import foldwise
 from benchmarks.designs import designs
-from benchmarks.harness import as_json, as_table, both_ways, heading, ms, row, rows, times
+from benchmarks.harness import as_json, as_table, both_ways, heading, ms, post, row, rows, times
 from benchmarks.servers import Server
 from foldwise import media
 
@@ -97,11 +97,6 @@ def as_columns(columns):
     names |= {"pinned": "pinned"} if "pinned" in names else {}
     names.pop("table", None)  # /inspect reads every column unasked
     return pa.table(table), names | ({"label_separator": "|"} if isinstance(columns.get("labels"), list) else {})
-
-
-def post(server, path, body, headers=None):
-    status, answer = server.call("POST", path, body, headers)
-    assert status == 200, answer[:500]
 
 
 def runs(server, client, folder, call, columns, options):

@@ -1,5 +1,6 @@
 """In-process calls beside the fastest library for the same job, and the start-up of the command line."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -127,6 +128,12 @@ def command_line():
         for arguments in ["--help"], ["split", "--help"], ["split", file, "--groups", "text", "--labels", "labels"]:
             run = partial(subprocess.check_output, [Path(sys.executable).with_name("foldwise"), *arguments])
             row(f"foldwise {' '.join(map(str, arguments)).replace(folder + '/', '')}", ms(seconds(run)))
+
+        def with_an_empty_cache():
+            with tempfile.TemporaryDirectory() as cache:
+                run(env=os.environ | {"NUMBA_CACHE_DIR": cache})
+
+        row("the same, the first time after an install", ms(seconds(with_an_empty_cache)))
 
 
 def main():

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from foldwise.arrays import Ints, Mask, Numbers, renumber
 from foldwise.limits import Limits
-from foldwise.values.columns import Column, as_text, is_bytes, is_list, is_number, mask_of
+from foldwise.values.columns import Column, as_text, is_bytes, is_list, is_number, is_text, mask_of
 from foldwise.values.numbers import read_floats, read_matrix, trimmed
 from foldwise.values.text_features import FLAG, all_match, is_bits, is_prose, is_written, plain_texts, with_lists_read
 from foldwise.values.texts import joined_bytes
@@ -25,7 +25,7 @@ _FILL_IN = "Fill it in or remove the row."
 
 
 def read_item_sets(column: Column, decimal: str | None, limits: Limits) -> ItemSets:
-    column = with_lists_read(column)
+    column = with_lists_read(column.distinct() if is_text(column.values) else column)
     if is_list(column.values):
         return _of_lists(column, limits)
     if is_bits(column):
