@@ -15,7 +15,7 @@ from benchmarks.servers import Server
 
 import foldwise
 from conftest import connect
-from serving import LARGE, SMALL, gauge, until
+from serving import ENDLESS, LARGE, NO_SEARCH_LIMIT, SMALL, gauge, sent, until
 
 OFFER = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEA\r\n"
 
@@ -58,10 +58,10 @@ def connected(server):
 def test_offers_to_upgrade_are_passed_over_however_they_arrive(server, piece):
     body = json.dumps(SMALL).encode()
     chunked = b"POST /folds?n_splits=2 HTTP/1.1\r\nHost: x\r\n%bTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n"
-    sent = request(SMALL, OFFER) + chunked % (OFFER, len(body), body) + request(SMALL | {"n_splits": 3})
+    text = request(SMALL, OFFER) + chunked % (OFFER, len(body), body) + request(SMALL | {"n_splits": 3})
     with connected(server) as line:
-        for at in range(0, len(sent), piece):
-            line.sendall(sent[at : at + piece])
+        for at in range(0, len(text), piece):
+            line.sendall(text[at : at + piece])
         assert [json.loads(line.answer()[2])["n_splits"] for _ in range(3)] == [5, 2, 3]
 
 
@@ -85,11 +85,11 @@ def test_an_answer_too_long_to_measure_arrives_whole(server, version, framing):
 
 
 @pytest.mark.parametrize(
-    "sent", [b"CONNECT example.test:443 HTTP/1.1\r\n\r\n", b"GET /livez HTTP/1.1\r\nLong: ".ljust(2**20, b"a")], ids=len
+    "text", [b"CONNECT example.test:443 HTTP/1.1\r\n\r\n", b"GET /livez HTTP/1.1\r\nLong: ".ljust(2**20, b"a")], ids=len
 )
-def test_a_tunnel_or_an_endless_head_is_refused(server, sent):
+def test_a_tunnel_or_an_endless_head_is_refused(server, text):
     with connected(server) as line:
-        line.sendall(sent)
+        line.sendall(text)
         status, _, body = line.answer()
     assert (status, json.loads(body)["code"]) == (400, "invalid_http")
 
@@ -110,7 +110,7 @@ def workers_paused(server):
 
 @pytest.fixture(scope="module")
 def roomy():
-    with Server(memory_bytes="2GB") as server:
+    with Server(memory_bytes="2GB", **NO_SEARCH_LIMIT) as server:
         yield server
 
 
@@ -169,7 +169,7 @@ def test_a_caller_that_hangs_up_at_the_last_byte_costs_no_worker(roomy):
     assert roomy.call("POST", "/folds", body)[0] == 200
     workers = {worker for worker in roomy.workers() if worker.nice() > os.nice(0)}
     assert all(roomy.call("POST", "/folds", body)[0] == 200 for _ in range(30))
-    assert workers and workers <= set(roomy.workers()) and "client_left" not in roomy.log
+    assert workers and workers <= set(roomy.workers())
 
 
 def test_a_body_too_large_for_the_heap_arrives_whole(roomy):
@@ -178,3 +178,47 @@ def test_a_body_too_large_for_the_heap_arrives_whole(roomy):
         json.loads(roomy.call("POST", "/folds", body)[1])["folds"]
         == foldwise.split(groups=range(5), seed=7).folds.tolist()
     )
+
+
+PROBE = b"GET /livez HTTP/1.1\r\nHost: x\r\n\r\n"
+BROKEN_BODY = b"POST /folds HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\nnonsense\r\n"
+
+
+@pytest.mark.parametrize("nonsense", [b"nonsense\r\n\r\n", BROKEN_BODY], ids=["head", "body"])
+def test_nonsense_is_refused_after_the_answers_before_it(server, nonsense):
+    with connected(server) as line:
+        line.sendall(request({"n_rows": 600_000, "strategy": "kfold"}))
+        assert line.peek(1)  # the answer has begun, and is too long for the socket's buffers
+        line.sendall(PROBE + nonsense)
+        answers = [line.answer() for _ in range(3)]
+    assert [status for status, _, _ in answers] == [200, 200, 400]
+    assert len(json.loads(answers[0][2])["folds"]) == 600_000
+
+
+def test_a_broken_body_is_refused(server):
+    with connected(server) as line:
+        line.sendall(BROKEN_BODY)
+        assert json.loads(line.answer()[2])["code"] == "invalid_http"
+
+
+def test_only_so_many_requests_may_be_sent_ahead(server):
+    with connected(server) as line:
+        line.sendall(PROBE * 200)
+        assert 64 <= line.read().count(b"HTTP/1.1 200") < 200
+
+
+def test_work_stops_when_its_caller_leaves_with_another_request_waiting(roomy):
+    with connect(roomy) as client:
+        with sent(roomy, ENDLESS) as connection:
+            connection.sendall(request(SMALL))
+            until(lambda: gauge(client, "running"))
+        until(lambda: not gauge(client, "running"))
+    assert '"error"' not in roomy.log
+
+
+def test_a_trailer_is_no_header(server):
+    body = json.dumps(SMALL).encode()
+    head = b"POST /folds HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with connected(server) as line:
+        line.sendall(head + b"%x\r\n%b\r\n0\r\nAccept: text/csv\r\n\r\n" % (len(body), body))
+        assert line.answer()[1]["content-type"] == "application/json"

@@ -152,3 +152,11 @@ def test_rows_without_a_label_move_only_when_asked(splitter):
     parts = {"train": pd.DataFrame({"id": GROUPS[:9], "y": 1}), "test": pd.DataFrame({"id": GROUPS[9:]})}
     assert "'y'" in refusal(splitter.repair, parts=parts, groups="id").detail
     assert splitter.repair(parts=parts, groups="id", mode="move").repair["n_rows_changed"] == 1
+
+
+def test_a_side_with_no_row_of_its_own_has_no_share_to_keep():
+    splits = [{"train": ["a", "b", "c"], "test": ["c"]}]
+    with pytest.raises(foldwise.InvalidRequestError, match="Every row of the test side"):
+        foldwise.repair(groups=list("aabbcc"), labels=[0, 1] * 3, splits=splits)
+    ((train, test),) = foldwise.repair(groups=list("aabbcc"), splits=splits, mode="drop_train")
+    assert (train.tolist(), test.tolist()) == ([0, 1, 2, 3], [4, 5])

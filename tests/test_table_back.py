@@ -275,3 +275,11 @@ def test_joined_files_keep_their_separator(tmp_path):
     (tmp_path / "b.csv").write_text("id;v\n2;2,5\n")
     printed = command("split", tmp_path / "a.csv", tmp_path / "b.csv", *FLAGS, "--pinned=fold", "-o", "-")[1]
     assert printed == "id;v;fold\n1;1,5;0\n2;2,5;1\n"
+
+
+@pytest.mark.parametrize("n_rows", [10, 1000])
+def test_arrays_sent_as_json_come_back_in_plain_types_however_long(api, n_rows):
+    fields = {"groups": [f"p{row % 10}" for row in range(n_rows)], "labels": [["a"], ["b"]] * (n_rows // 2)}
+    answer = api.post("/folds", json=fields | {"output": "table"}, headers={"Accept": media.ARROW})
+    schema = pa.ipc.open_stream(answer.content).schema
+    assert schema.types[:2] == [pa.string(), pa.large_list(pa.string())]

@@ -10,6 +10,7 @@ from foldwise.listing import split_columns
 from foldwise.names import loosely
 from foldwise.plan import Plan
 from foldwise.request import Original, Request
+from foldwise.values.columns import decoded
 from foldwise.wording import quote
 
 
@@ -80,4 +81,6 @@ class _Sent(Original):
         return columns
 
     def table(self) -> pa.Table:
-        return pa.table(self.columns() or {"row": np.arange(self.n_rows)})
+        """Whether a reader happened to encode a column must not show in its type."""
+        columns = {name: decoded(array) for name, array in self.columns().items()}
+        return pa.table(columns or {"row": np.arange(self.n_rows)})

@@ -67,6 +67,7 @@ class CountTable:
         """The folds x columns sums. Groups in fold -1 are left out."""
         from foldwise.balance import kernels  # whoever has folds for the groups has loaded the compiler already
 
+        assert len(folds) == self.n_groups and folds.max() < n_folds  # the kernel checks no bounds
         loads = np.zeros((n_folds, self.n_columns))
         kernels.add_loads(self.starts, self.columns, self.values, folds.astype(np.int64, copy=False), loads)
         return loads

@@ -17,12 +17,12 @@ from foldwise.errors import InvalidRequestError, UnreadableError
 from foldwise.formats.codec import Codec, Pieces, Source
 from foldwise.formats.query import parse_json
 from foldwise.formats.selection import Selection, positions
-from foldwise.formats.tables import answer_table, batches_of, decoded
+from foldwise.formats.tables import answer_table, batches_of
 from foldwise.limits import IN_PROCESS, MIB, Limits
 from foldwise.listing import fold_values
 from foldwise.names import find_split_columns, loosely
 from foldwise.request import Original, Request
-from foldwise.values.columns import MIXED, from_values, to_values
+from foldwise.values.columns import MIXED, decoded, from_values, to_values
 from foldwise.values.texts import joined_bytes
 from foldwise.wording import quote
 

@@ -14,7 +14,7 @@ from foldwise.given.parts import place
 from foldwise.listing import split_columns
 from foldwise.schemas import Finding, ScoresAnswer
 from foldwise.table_back import with_columns
-from foldwise.values.columns import MIXED, as_text, single, to_values
+from foldwise.values.columns import MIXED, as_text, decoded, single, to_values
 from foldwise.wording import shorten
 
 
@@ -52,10 +52,6 @@ def callers_table(answer: SplitsMade) -> pa.Table:
     added = {name: decoded(column) for name, column in answer.added.items()}
     table = with_columns(table, added)
     return table if answer.only_rows is None else table.take(answer.only_rows)
-
-
-def decoded(column: pa.Array) -> pa.Array:
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 def cell_texts(column: pa.Array) -> pa.Array:

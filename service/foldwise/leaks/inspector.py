@@ -51,9 +51,9 @@ class Inspector:
             if not np.count_nonzero(suspect):
                 return []
             numbers: list[int] = np.flatnonzero(suspect[scheme.tested].any(axis=1)).tolist()
-            return numbers + [scheme.n_splits] * (
-                scheme.final_bucket is not None and bool(suspect[scheme.final_bucket])
-            )
+            if scheme.final_bucket is not None and suspect[scheme.final_bucket]:
+                numbers.append(scheme.n_splits)
+            return numbers
         by_time_alone = all(isinstance(check, EmptySide | RowOverlap | TimeOrder) for check in self.checks)
         if by_time_alone and self.rule.mode == "forward" and not layout.filters:
             return self._suspects_by_extent(layout)

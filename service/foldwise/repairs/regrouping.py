@@ -64,6 +64,12 @@ def regroup(data: Dataset, old: Partition, seed: int, limits: Limits) -> tuple[P
     held = np.bincount(groups.codes * n_parts + buckets, minlength=groups.count * n_parts).reshape(-1, n_parts)
     costs = (held.sum(axis=1, keepdims=True) - held).astype(np.float64)
     sizes = np.bincount(buckets, data.weights, n_parts)
+    if not sizes.all():
+        detail = (
+            f"Every row of the {old.scheme.bucket_names[int(sizes.argmin())]} side is on an earlier side too, so it "
+            'has no share to keep. Make new splits with /folds, or set `mode` to "drop_train".'
+        )
+        raise InvalidRequestError("empty_side", "splits", detail)
     n_bins = data.bins_for(sizes.min() / sizes.sum())
     table = data.table(groups, n_bins)
     by_part = data.table(Grouping("parts", buckets, n_parts), n_bins).loads(np.arange(n_parts), n_parts)

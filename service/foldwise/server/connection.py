@@ -1,91 +1,55 @@
 """uvicorn's HTTP/1.1 connection over httptools, with what that lacks: limits, problems, and ignored upgrades."""
 
 import asyncio
-from collections.abc import Sized
+from collections import deque
 from http import HTTPStatus
-from typing import Any
-from weakref import proxy
 
 import httptools
 from pydantic_core import to_json
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from foldwise import media
-from foldwise.errors import UnreadableError
+from foldwise.errors import FoldwiseError, UnreadableError
 from foldwise.limits import MIB
 from foldwise.server.edge import url_too_long
-
-LINE = "foldwise.line"  # in a request's scope
+from foldwise.server.line import LINE, Line
 
 _LONGEST_HEAD = MIB
 _LONGEST_PATH = 2**16 - 1  # that httptools parses
+_MOST_UNANSWERED = 64  # requests sent ahead on one connection; it is closed after answering so many
 
 
-class _HeadHolder:
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._head = transport, b""
-
-    def write(self, data: bytes) -> None:
-        if self._head:
-            self._transport.write(self._head + data)
-        else:
-            self._head = data
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-
-class Line:
-    """What a call needs of its connection beyond ASGI, chiefly to have another process write its answer's body."""
-
-    def __init__(self, cycle: RequestResponseCycle, requests: Sized) -> None:
-        self._cycle: Any = proxy(cycle)  # it holds the scope, and a ring would wait for the collector
-        self._requests = requests
-
-    @property
-    def is_only_request(self) -> bool:
-        """Of the whole server, counting those that have been read but not begun."""
-        return len(self._requests) == 1
-
-    def hold_the_head(self) -> None:
-        """Until the body, so that both go out in one system call, and wake the caller once."""
-        self._cycle.transport = _HeadHolder(self._cycle.transport)
-
-    def choose_framing(self, *, has_length: bool) -> bool:
-        """Whether the body must go in chunks. HTTP/1.0 has none: there it ends with the connection."""
-        if not has_length and self._cycle.scope["http_version"] == "1.0":
-            self._cycle.chunked_encoding = False
-        return not has_length and self._cycle.chunked_encoding is None
-
-    async def flushed_socket(self) -> int | None:
-        """Its number, which holds only until the next `await`; None if it is closed."""
-        transport, pause = self._cycle.transport, 0.0
-        while not transport.is_closing():
-            if not transport.get_write_buffer_size():
-                return int(transport.get_extra_info("socket").fileno())
-            await asyncio.sleep(pause)
-            pause = 0.005
-        return None
-
-    def note_body_written(self, n_bytes_left: int) -> None:
-        self._cycle.expected_content_length = n_bytes_left
+class _TooFarAheadError(Exception):
+    pass
 
 
 class Connection(HttpToolsProtocol):
-    url = b""
-    _unfinished = 0  # bytes since the last head or piece of a body, which the parser is holding on to
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.url = b""
+        self._unfinished = 0  # bytes since the last head or piece of a body, which the parser is holding on to
+        self._unanswered: deque[RequestResponseCycle] = deque()  # uvicorn keeps track of the newest alone
+        self._last_words: bytes | None = None  # once nothing more is parsed
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        for cycle in self._unanswered:
+            cycle.disconnected = True
+            cycle.message_event.set()
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        if self._last_words is not None:
+            return
         self._unset_keepalive_if_required()
         self._unfinished += len(data)
         try:
             while data:
                 data = self._parse(data)
-        except httptools.HttpParserError:
-            self._refuse()
+        except httptools.HttpParserError as error:
+            self._end_with(b"" if isinstance(error.__context__, _TooFarAheadError) else self._refusal())
         else:
             if self._unfinished >= _LONGEST_HEAD:
-                self._refuse()
+                self._end_with(self._refusal())
 
     def _parse(self, data: bytes) -> bytes:
         """What is left to parse. The parser skips the body of a request that offers an upgrade, as Java's do."""
@@ -102,11 +66,15 @@ class Connection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._unfinished = 0
+        if len(self._unanswered) == _MOST_UNANSWERED:
+            raise _TooFarAheadError
         if not self.parser.should_upgrade():
             self.url, _, query = self.url.partition(b"?")  # a query that is too long is refused like any request
             super().on_headers_complete()
             self.scope["query_string"] = query
             self.scope[LINE] = Line(self.cycle, self.tasks)  # type: ignore[literal-required]
+            self.headers = []  # or trailers would join them
+            self._unanswered.append(self.cycle)
 
     def on_body(self, body: bytes) -> None:
         self._unfinished = 0
@@ -116,16 +84,38 @@ class Connection(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             super().on_message_complete()
 
-    def _refuse(self) -> None:
-        """As a problem document, where uvicorn would send plain text."""
+    def on_response_complete(self) -> None:
+        self._unanswered.popleft()
+        super().on_response_complete()
+        self._close_if_ended()
+
+    def _end_with(self, last_words: bytes) -> None:
+        """The requests that came whole are answered first."""
+        self._last_words = last_words
+        if self._unanswered and (broken := self._unanswered[-1]).more_body:
+            self._unanswered.pop()
+            broken.disconnected = True
+            broken.message_event.set()
+            if self.pipeline:
+                self.pipeline.popleft()
+            elif broken.response_started:  # it was refused before its body was read
+                self._last_words = b""
+        self._close_if_ended()
+
+    def _close_if_ended(self) -> None:
+        if self._last_words is not None and not self._unanswered and not self.transport.is_closing():
+            self.transport.write(self._last_words)
+            self.transport.close()
+
+    def _refusal(self) -> bytes:
+        """A problem document, where uvicorn would send plain text."""
         self.logger.warning("Invalid HTTP request received.")
         detail = "This is no valid HTTP/1.1 request. Percent-encode the URL, use http://, and check the headers."
-        error = url_too_long() if len(self.url) > _LONGEST_PATH else UnreadableError("invalid_http", None, detail)
+        error: FoldwiseError = UnreadableError("invalid_http", None, detail)
+        error = url_too_long() if len(self.url) > _LONGEST_PATH else error
         body = to_json(error.problem())
         head = (
             f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}\r\ncontent-type: {media.PROBLEM}\r\n"
             f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
         )
-        if self.cycle is None or not self.cycle.response_started or self.cycle.response_complete:
-            self.transport.write(head.encode() + body)
-        self.transport.close()
+        return head.encode() + body

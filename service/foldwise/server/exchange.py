@@ -15,7 +15,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.limits import Limits, out_of_memory
 from foldwise.options import Call
 from foldwise.server.admission import SMALL_BODY, TRIAL_SECONDS, Admission, Lane, Ticket
-from foldwise.server.connection import LINE, Line
+from foldwise.server.line import LINE, Line
 from foldwise.server.memory import Memory
 from foldwise.server.observe import log
 from foldwise.server.pool import Pool

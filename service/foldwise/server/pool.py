@@ -53,13 +53,11 @@ class Pool:
         self._fork_server = ForkServer()
         if self._admission.front_has_engine:
             from foldwise.server import tiny, warm  # while the fork server loads the same
-
-            await self._fork_server.wait_until_warm()  # it fills the cache of compiled kernels
+        await self._fork_server.wait_until_warm()  # it fills the cache of compiled kernels
+        if self._admission.front_has_engine:
             warm.for_tiny_jobs()
             memory.count_from_now()
             self._tiny = tiny.TinyJobs(limits, memory)
-        else:
-            await self._fork_server.wait_until_warm()
         await self._add_spares()
         self._keeper = asyncio.create_task(self._keep())
 

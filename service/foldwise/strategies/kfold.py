@@ -34,7 +34,7 @@ def draft(data: Dataset, design: Design) -> Draft:
         turns = np.tile(narrow(np.arange(n_folds), n_folds), data.n_rows // n_folds + 1)[: data.n_rows]
         buckets = np.empty_like(turns)
         buckets[order] = turns
-        return Plan([Layout(buckets, dealt.scheme, lower_bound=float)])
+        return Plan([Layout(buckets, dealt.scheme, lower_bound=lambda imbalance: imbalance)])  # none is better
 
     return replace(dealt, make=in_turn)
 

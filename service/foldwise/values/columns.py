@@ -107,6 +107,10 @@ def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.combine_chunks()
 
 
+def decoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
 def _list_of_views(views: pa.Array) -> pa.Array:
     ends = np.append(0, np.cumsum(pc.fill_null(pc.list_value_length(views), 0).to_numpy(), dtype=np.int64))
     return pa.LargeListArray.from_arrays(ends, views.flatten(), mask=views.is_null())
