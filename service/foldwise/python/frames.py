@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from foldwise.errors import FoldwiseWarning, InvalidRequestError
 from foldwise.formats.selection import locate
-from foldwise.formats.tables import decoded
 from foldwise.listing import split_columns
 from foldwise.options import SplitOptions
 from foldwise.python.calls import Calls
@@ -21,6 +20,7 @@ from foldwise.python.inputs import to_request
 from foldwise.python.keywords import AssignKeywords
 from foldwise.python.moments import count_moments
 from foldwise.python.results import Folds
+from foldwise.values.columns import decoded
 from foldwise.wording import quote
 
 Frame = TypeVar("Frame")

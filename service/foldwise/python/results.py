@@ -11,11 +11,12 @@ from foldwise.answer import Answer, ModelsScored, SplitsChecked, SplitsMade, Tab
 from foldwise.arrays import Ints, Numbers
 from foldwise.errors import InvalidRequestError
 from foldwise.formats.summary import summarize
-from foldwise.formats.tables import answer_table, callers_table, decoded
+from foldwise.formats.tables import answer_table, callers_table
 from foldwise.listing import fold_column, fold_values, group_lists, group_table, inner_folds
 from foldwise.python.same_rows import Witness, digest_columns, digest_ids, digest_index
 from foldwise.python.splits import Splits
 from foldwise.python.tables import Table
+from foldwise.values.columns import decoded
 
 Kind = TypeVar("Kind", SplitsMade, SplitsChecked, TableInspected, ModelsScored)
 

@@ -75,6 +75,7 @@ class Connection(HttpToolsProtocol):
             self.scope[LINE] = Line(self.cycle, self.tasks)  # type: ignore[literal-required]
             self.headers = []  # or trailers would join them
             self._unanswered.append(self.cycle)
+            self.flow.resume_reading()  # paused behind a waiting request, it would not see the caller leave
 
     def on_body(self, body: bytes) -> None:
         self._unfinished = 0
