@@ -7,8 +7,10 @@ import json
 import random
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import urlencode
 
+import jiter
 import numpy as np
 import orjson
 import pyarrow as pa
@@ -19,9 +21,11 @@ from benchmarks.harness import as_json, as_table
 
 import foldwise
 from conftest import BATCHES, problem
-from foldwise import media
+from foldwise import formats, media
 from foldwise.formats import json as json_format
 from foldwise.formats import json_kernels
+from foldwise.limits import IN_PROCESS
+from foldwise.values.columns import decoded, to_values
 from interfaces import command
 
 DRAW = np.random.default_rng(0)
@@ -271,7 +275,7 @@ def test_long_json_arrays_are_read_as_short_ones_are(seed, tmp_path, monkeypatch
     """A long array has a quicker way in, which space before its first value is enough to take."""
     taken = []
 
-    def noting(text, read=json_format.plain_array):
+    def noting(read, text):
         taken.append(array := read(text))
         return array
 
@@ -279,7 +283,8 @@ def test_long_json_arrays_are_read_as_short_ones_are(seed, tmp_path, monkeypatch
         (tmp_path / "request.json").write_text(body)
         return command("split", tmp_path / "request.json", "--json")[1]
 
-    monkeypatch.setattr(json_format, "plain_array", noting)
+    for name in "plain_array", "array_of_numbers":
+        monkeypatch.setattr(json_format, name, partial(noting, getattr(json_format, name)))
     draw = random.Random(seed)
     for _ in range(300):
         pool = draw.sample(VALUES, draw.choice([1, 2, 2, 3]))
@@ -370,3 +375,26 @@ def test_two_ids_with_one_hash_stay_two(monkeypatch, tmp_path):
     monkeypatch.setattr(json_kernels, "hash_strings", lambda offsets, data, seed, hashes: hashes.fill(7))
     (tmp_path / "request.json").write_text(json.dumps({"groups": [f"patient {row % 10}" for row in range(1000)]}))
     assert json.loads(command("split", tmp_path / "request.json", "--json")[1])["diagnostics"]["n_groups"] == 10
+
+
+@pytest.mark.parametrize("seed", BATCHES)
+def test_a_damaged_long_request_is_read_as_a_strict_parser_reads_it(seed):
+    draw, n_valid = random.Random(seed), 0
+    for _ in range(1500):
+        groups = draw.choices(draw.choice([["", "a", "a longer id", "é"], [0, 7, -12, 10**17]]), k=5)
+        fields = [("n_splits", 2), ("groups", groups), ("labels", [0, 1, 0, 1, 10]), ("strategy", "group_kfold")]
+        text = json.dumps(dict(draw.sample(fields, 4)), ensure_ascii=False)
+        at = draw.randrange(len(text))
+        text = text[:at] + draw.choice([*'"\\[]{},:-0.e \n\x0b\x00', '"""""""', ""]) + text[at + draw.randint(0, 1) :]
+        body = text.replace(": [", ": [" + " " * 2000).encode()
+        try:
+            expected = jiter.from_json(body, catch_duplicate_keys=True)
+        except ValueError:
+            with pytest.raises(foldwise.FoldwiseError):
+                formats.read("folds", body, media.Format(media.JSON), {}, IN_PROCESS)
+            continue
+        request = formats.read("folds", body, media.Format(media.JSON), {}, IN_PROCESS)
+        columns = {name: to_values(decoded(arrays[name])) for name, arrays in request.columns.items()}
+        assert columns | request.options == expected
+        n_valid += 1
+    assert n_valid > 200

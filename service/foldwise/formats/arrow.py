@@ -15,7 +15,7 @@ from foldwise import media
 from foldwise.answer import Answer, back_of
 from foldwise.errors import FoldwiseError, InvalidRequestError, UnreadableError
 from foldwise.formats.codec import Codec, Pieces, Source
-from foldwise.formats.json import dump
+from foldwise.formats.json_writing import dump
 from foldwise.formats.query import merge, parse_json
 from foldwise.formats.selection import ID_FIELDS, Places, Selection, collect, positions
 from foldwise.formats.tables import answer_table, batches_of

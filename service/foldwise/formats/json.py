@@ -1,36 +1,33 @@
-"""JSON in and out."""
+"""A request from JSON."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-import orjson
 import pyarrow as pa
-from pydantic_core import to_json
 
-from foldwise.answer import Answer, SplitsMade
 from foldwise.errors import InvalidRequestError, UnreadableError
 from foldwise.formats import records
-from foldwise.formats.codec import Codec, Outline, Pieces, Source
-from foldwise.formats.json_arrays import count_bytes, plain_array, repeated_lists, repeated_strings
+from foldwise.formats.codec import Codec, Source
+from foldwise.formats.json_arrays import array_of_numbers, count_bytes, plain_array, repeated_lists, repeated_strings
+from foldwise.formats.json_writing import write
 from foldwise.formats.query import merge, parse_json, repeated_key
 from foldwise.formats.selection import ID_FIELDS, Selection
 from foldwise.given.joining import Named, about_table, join
 from foldwise.limits import Limits
-from foldwise.listing import fold_column, fold_values, group_lists
 from foldwise.options import MODELS
-from foldwise.plan import Split
 from foldwise.request import TABLE, Request
-from foldwise.roles import ROLES
-from foldwise.values.columns import from_values, to_values
+from foldwise.values.columns import from_values
 from foldwise.wording import quote, shorten
 
 _LONG = 2_000  # bytes, from which an array is worth reading without Python objects
 _ARRAY = re.compile(rb"\s*\[")
 _OBJECT_ON_A_LINE = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")  # and another on the next
-_BATCH = 1 << 16  # rows written at a time
+_SIMPLE_MEMBER = re.compile(rb'\s*+[{,]\s*+"(\w++)"\s*+:\s*+(?:(\[)|"[^"\\]{0,100}+"|[\w.+-]++)')
+_MOST_MEMBERS = 50
 _BYTES_PER_PARSED_VALUE, _BYTES_PER_PLAIN_VALUE = 60, 16
 
 
@@ -69,7 +66,9 @@ def read(source: Source) -> Request:
         return records.read_array(source, items)
     if (names_columns or call == "inspect") and _OBJECT_ON_A_LINE.match(body):
         return records.read_lines(source)
-    fields = _read_fields(body, limits)
+    fields = (
+        _read_fields(body, limits) if call == "inspect" else _read_columns_first(body, MODELS[call].columns, limits)
+    )
     parts = _parsed(fields.get("parts"), limits)
     if isinstance(parts, dict):
         options = merge({name: _parsed(value, limits) for name, value in fields.items() if name != "parts"}, outside)
@@ -165,6 +164,28 @@ def _read_fields(body: bytes, limits: Limits) -> dict[str, Any]:
     return fields
 
 
+def _read_columns_first(body: bytes, columns: tuple[str, ...], limits: Limits) -> dict[str, Any]:
+    """The same. Plain columns with only simple members before them are cut out and read, so they are walked once."""
+    arrays, rest, kept, at = {}, [], 0, 0
+    for _ in range(_MOST_MEMBERS):
+        if (member := _SIMPLE_MEMBER.match(body, at)) is None:
+            break
+        name, at = member[1].decode(), member.end()
+        if member[2]:
+            start, at = at - 1, body.find(b"]", at) + 1
+            text = memoryview(body)[start:at]
+            if name not in columns or len(text) < _LONG or (array := _quickly(text, limits, name, plain_array)) is None:
+                break
+            arrays[name] = array
+            rest += [body[kept:start], b"[]"]
+            kept = at
+    if arrays:
+        with suppress(UnreadableError):  # its message must count in the whole body
+            if "parts" not in (fields := _read_fields(b"".join([*rest, body[kept:]]), limits)):
+                return fields | arrays
+    return _read_fields(body, limits)
+
+
 def _parse(text: bytes, limits: Limits) -> Any:
     if text.lstrip()[:1] in (b"{", b"["):
         limits.reserve(3 * len(text) + _BYTES_PER_PARSED_VALUE * text.count(b","))
@@ -186,14 +207,26 @@ def _parsed(value: Any, limits: Limits) -> Any:
 def _long_array(value: Any, limits: Limits, field: str = "") -> Any:
     """An Arrow array if `value` is a long and plain one; else whatever it parses to."""
     if isinstance(value, msgspec.Raw) and len(value) >= _LONG and (text := memoryview(value))[0] == ord("["):
-        if len(text) > min(2 * limits.max_rows, limits.memory_bytes // _BYTES_PER_PLAIN_VALUE):
-            n_values, n_lists = count_bytes(text, ",") + 1, count_bytes(text, "[") - 1
-            limits.check_rows(min(n_values, n_lists or count_bytes(text, '"') // 2 or n_values))
-            limits.reserve(len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
-        for read_quickly in (repeated_lists, plain_array) if field == "labels" else (plain_array,):
-            if (array := read_quickly(text)) is not None:
-                return repeated_strings(array) if field in ID_FIELDS else array
+        readers = (
+            (repeated_lists, plain_array, array_of_numbers) if field == "labels" else (plain_array, array_of_numbers)
+        )
+        if (array := _quickly(text, limits, field, *readers)) is not None:
+            return array
     return _parsed(value, limits)
+
+
+def _quickly(
+    text: memoryview, limits: Limits, field: str, *readers: Callable[[memoryview], pa.Array | None]
+) -> pa.Array | None:
+    """By the first of these that can read it."""
+    if len(text) > min(2 * limits.max_rows, limits.memory_bytes // _BYTES_PER_PLAIN_VALUE):
+        n_values, n_lists = count_bytes(text, ",") + 1, count_bytes(text, "[") - 1
+        limits.check_rows(min(n_values, n_lists or count_bytes(text, '"') // 2 or n_values))
+        limits.reserve(len(text) + _BYTES_PER_PLAIN_VALUE * n_values)
+    for read_quickly in readers:
+        if (array := read_quickly(text)) is not None:
+            return repeated_strings(array) if field in ID_FIELDS else array
+    return None
 
 
 def _read_columns(field: str, value: Any, limits: Limits) -> dict[str, pa.Array]:
@@ -232,70 +265,6 @@ def _read_splits(value: Any, limits: Limits, nested: bool = False) -> Any:
         }
         for split in splits
     ]
-
-
-def dump(value: Any) -> bytes:
-    return to_json(value, inf_nan_mode="null", fallback=to_values)
-
-
-def write(answer: Answer) -> Outline:
-    if not isinstance(answer, SplitsMade):
-        yield dump(answer.body)
-        return
-    tail = {"diagnostics": answer.body["diagnostics"], "warnings": answer.body["warnings"]}
-    ending = b"," + dump(tail)[1:]  # made first: once bytes are sent, a lack of memory can no longer be answered
-    yield dump({name: value for name, value in answer.body.items() if name not in tail})[:-1]
-    if answer.output == "splits":
-        yield b',"splits":'
-        yield from _write_splits(answer.plan)
-    if answer.output in ("splits", "folds"):
-        yield b',"folds":'
-        column = fold_column(answer.plan)
-        yield from [b"null"] if column is None else _write_array(_batches(column))
-    if answer.output == "table":
-        yield b',"table":['
-        for number, block in enumerate(records.write_records(answer, b",")):
-            yield b"," if number else b""
-            yield block[:-1]
-        yield b"]"
-    if answer.groups:
-        yield b',"groups":' + dump(group_lists(answer.groups))
-    yield ending
-
-
-def _write_splits(splits: Iterable[Split]) -> Outline:
-    from foldwise.formats.index_lists import row_numbers  # it loads the compiler
-
-    for number, split in enumerate(splits):
-        opening = b",{" if number else b"[{"
-        for side in split.sides:
-            yield b'%b"%b":[' % (opening, side.encode())
-            yield from row_numbers(split.roles, ROLES[side])
-            opening = b"],"
-        yield b"]"
-        if split.repeat is not None:
-            yield b',"repeat":%d' % split.repeat
-        if split.inner:
-            yield b',"inner":'
-            yield from _write_splits(split.inner_splits())
-        yield b"}"
-    yield b"]"
-
-
-def _batches(column: pa.Array) -> Iterator[Any]:
-    for start in range(0, len(column), _BATCH):
-        batch = column.slice(start, _BATCH)
-        values = fold_values(batch)
-        yield values.tolist() if values.dtype == object else values
-
-
-def _write_array(batches: Iterable[Any]) -> Pieces:
-    separator = b"["
-    for batch in filter(len, batches):
-        yield separator
-        yield memoryview(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
-        separator = b","
-    yield b"]"
 
 
 CODEC = Codec(read, write, "lists")

@@ -22,16 +22,12 @@ _BLOCK = 1 << 20  # bytes read at a time, which keeps the work in cache and its 
 
 
 def plain_array(text: memoryview) -> pa.Array | None:
-    """An array of strings without escapes, of numbers, or of lists of numbers."""
-    opener = _opener(text)
-    if opener == b'"':
-        return _strings(text)
-    integers = None if opener == b"[" else _integers(text)
-    return array_of_numbers(text) if integers is None else integers
+    """An array of integers, or of strings without escapes. This alone takes any text in brackets, valid or not."""
+    return _strings(text) if _opener(text) == b'"' else _integers(text)
 
 
 def array_of_numbers(text: memoryview) -> pa.Array | None:
-    """Or of lists of numbers. It needs no compiler."""
+    """Of any numbers, or of lists of them. It needs no compiler."""
     read, closer = (_rows_of_numbers, b"]") if _opener(text) == b"[" else (_numbers, b"")
     parts = []
     for block in _blocks(text, closer):
@@ -126,7 +122,7 @@ def _strings(text: memoryview) -> pa.Array | None:
     n_strings = count_bytes(text, '"') // 2
     offsets, data = (
         np.empty(n_strings + 1, np.int32),
-        np.empty(len(text) - 3 * n_strings + json_kernels.SLACK, np.uint8),
+        np.empty(len(text) - 2 * n_strings + json_kernels.SLACK, np.uint8),
     )
     is_read = json_kernels.read_strings(np.frombuffer(text, np.uint8), offsets, data)
     return _between(data[: offsets[-1]].data, offsets) if is_read else None

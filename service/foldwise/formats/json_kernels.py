@@ -3,13 +3,15 @@
 import numpy as np
 
 from foldwise.arrays import Bytes, Ints, Words
-from foldwise.compiling import helper, kernel, load_word, store_word
+from foldwise.compiling import helper, kernel, load_word, prefetch, store_word
 
 SLACK = 16  # bytes that may be overwritten after the end of what is written
 
 _U = np.uint64
 _ONES, _HIGHS, _ODD = _U(0x0101010101010101), _U(0x8080808080808080), _U(0x9E3779B97F4A7C15)
 _QUOTE, _COMMA, _MINUS, _ZERO, _SPACE, _BACKSLASH = b'",-0 \\'
+_SPACES = sum(1 << byte for byte in b" \t\r\n")
+_AHEAD = 16  # slots that are fetched from memory before they are needed
 _MOST_DIGITS = 18  # that always fit into 64 bits
 
 
@@ -32,10 +34,9 @@ def _load(data: Bytes, at: int) -> np.uint64:
 
 
 @helper
-def _find(word: np.uint64, byte: int) -> np.uint64:
-    """0 if the word lacks this byte; else its lowest bit is the highest of the first such byte."""
-    zero_there = word ^ _U(byte) * _ONES
-    return (zero_there - _ONES) & ~zero_there & _HIGHS
+def _below(word: np.uint64, bound: int) -> np.uint64:
+    """0 if no byte is below the bound; else its lowest bit is the highest of the first such byte."""
+    return (word - _U(bound) * _ONES) & ~word & _HIGHS
 
 
 @kernel
@@ -62,24 +63,28 @@ def write_rows(roles: Ints, role: int, first_thousand: int, text: Bytes) -> int:
     return at
 
 
+@helper
+def _after_space(text: Bytes, at: int) -> int:
+    while text[_U(at)] <= _SPACE and _SPACES >> text[_U(at)] & 1:
+        at += 1
+    return at
+
+
 @kernel
 def read_integers(text: Bytes, numbers: Ints) -> bool:
-    """Whether a valid JSON array holds just as many integers as `numbers` has room for, and nothing else."""
+    """Whether a text in brackets is a valid array of integers. `numbers` has room for one more than it has commas."""
     at = 0
     for place in range(len(numbers)):
-        at += 1
-        while text[_U(at)] <= _SPACE:
-            at += 1
+        at = _after_space(text, at + 1)
         is_negative = text[_U(at)] == _MINUS
         at += is_negative
         first, number = at, 0
         while _ZERO <= text[_U(at)] <= _ZERO + 9:
             number = number * 10 + (text[_U(at)] - _ZERO)
             at += 1
-        if at == first or at > first + _MOST_DIGITS:
+        if at == first or at > first + _MOST_DIGITS or (text[_U(first)] == _ZERO) & (at > first + 1):
             return False
-        while text[_U(at)] <= _SPACE:
-            at += 1
+        at = _after_space(text, at)
         if text[_U(at)] != _COMMA and at != len(text) - 1:
             return False
         numbers[place] = -number if is_negative else number
@@ -88,30 +93,27 @@ def read_integers(text: Bytes, numbers: Ints) -> bool:
 
 @kernel
 def read_strings(text: Bytes, offsets: Ints, data: Bytes) -> bool:
-    """The same for strings without escapes, which go into Arrow's layout."""
+    """The same for strings without escapes, into Arrow's layout. `offsets` has room for each pair of quotes."""
     at = end = 0
     offsets[0] = 0
     for place in range(1, len(offsets)):
-        at += 1
-        while text[_U(at)] <= _SPACE:
-            at += 1
+        at = _after_space(text, at + 1)
         if text[_U(at)] != _QUOTE:
             return False
         at += 1
-        found = _U(0)
+        found = up_to_the_quote = _U(0)
         while not found:
             word = _load(text, at)
             store_word(data, end, word)
-            if _find(word, _BACKSLASH):
+            found = _below(word ^ _U(_QUOTE) * _ONES, 1)
+            up_to_the_quote = found ^ (found - _U(1))
+            if (_below(word ^ _U(_BACKSLASH) * _ONES, 1) | _below(word, _SPACE)) & up_to_the_quote:
                 return False
-            found = _find(word, _QUOTE)
             at, end = at + 8, end + 8
-        before_the_quote = ((found ^ (found - _U(1))) >> _U(8)) & _ONES
-        too_far = 8 - int(np.int64(before_the_quote * _ONES >> _U(56)))
-        at, end = at - too_far + 1, end - too_far
+        too_far = 8 - int(np.int64((up_to_the_quote >> _U(8) & _ONES) * _ONES >> _U(56)))
+        end -= too_far
         offsets[place] = end
-        while text[_U(at)] <= _SPACE:
-            at += 1
+        at = _after_space(text, at - too_far + 1)
         if text[_U(at)] != _COMMA:
             break
     return at == len(text) - 1
@@ -137,14 +139,18 @@ def hash_strings(offsets: Ints, data: Bytes, seed: np.uint64, hashes: Words) -> 
 
 @kernel
 def first_with_hash(hashes: Words, slots: Ints, codes: Ints, firsts: Ints) -> int:
-    """Number the distinct hashes as they first come, and note where. `slots` is a table of -1, a power of two long."""
+    """Number the distinct hashes as they first come, and note where. `slots` is a table of -1, a power of two long.
+
+    `hashes` is overwritten.
+    """
     count, last = 0, _U(len(slots) - 1)
     for place in range(len(hashes)):
+        prefetch(slots, int(np.int64(hashes[min(place + _AHEAD, len(hashes) - 1)] >> _U(32) & last)))
         slot = hashes[place] >> _U(32) & last
-        while slots[slot] >= 0 and hashes[_U(firsts[_U(slots[slot])])] != hashes[place]:
+        while slots[slot] >= 0 and hashes[_U(slots[slot])] != hashes[place]:
             slot = (slot + _U(1)) & last
         if slots[slot] < 0:
-            slots[slot], firsts[count] = count, place
+            slots[slot], firsts[count], hashes[count] = count, place, hashes[place]  # close together, for the cache
             count += 1
         codes[place] = slots[slot]
     return count

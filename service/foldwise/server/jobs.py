@@ -16,7 +16,7 @@ from foldwise import engine, formats, media
 from foldwise.answer import raise_if_leaking, violations_of
 from foldwise.errors import FoldwiseError
 from foldwise.formats.codec import Deferred, Outline, Pieces, made
-from foldwise.formats.json import dump
+from foldwise.formats.json_writing import dump
 from foldwise.formats.query import read_options
 from foldwise.limits import MIB, Limits, MemoryLimitError, out_of_memory
 from foldwise.request import Request

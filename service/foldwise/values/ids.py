@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from foldwise.arrays import Ints, Mask, close_holes, first_rows, renumber
 from foldwise.values.columns import MIXED, Column, as_text, from_integers, is_bytes, mask_of, to_values
 from foldwise.values.spellings import are_all_values, may_be_respelled, respell, stems_of
-from foldwise.values.texts import byte_order, holds_any, layout
+from foldwise.values.texts import byte_order, holds_any, layout, may_open_with_a_number
 
 _SPACE = " \t\n\r\v\f\u200b\ufeff"
 _WHOLE_WITH_POINT = r"^(?:(-?[1-9]\d*)|-?(0))\.0+$"
@@ -198,7 +198,8 @@ def _plain_numbers(column: Column, texts: pa.Array) -> pa.Array:
     """Write `7.0` as `7` and `1e+05` as `100000`."""
     if holds_any(texts, b"."):
         texts = pc.replace_substring_regex(texts, _WHOLE_WITH_POINT, r"\1\2")
-    if holds_any(texts, (b"e+", b"e-", b"E+", b"E-")) and pc.min(pc.binary_length(texts)).as_py() in range(26):
+    has_exponents = holds_any(texts, b"eE") and holds_any(texts, b"+-") and may_open_with_a_number(texts)
+    if has_exponents and pc.min(pc.binary_length(texts)).as_py() in range(26):
         scientific = mask_of(pc.match_substring_regex(texts, _SCIENTIFIC))
         if scientific.any():
             inexact = mask_of(pc.match_substring_regex(texts, _ROUNDED))

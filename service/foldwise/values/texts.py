@@ -1,7 +1,5 @@
 """Shortcuts through the bytes of Arrow text arrays, where Arrow's own kernels would do far more work."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,10 +23,16 @@ def joined_bytes(texts: pa.Array) -> memoryview:
     return data[bounds[0] : bounds[-1]].data
 
 
-def holds_any(texts: pa.Array, parts: Iterable[int | bytes]) -> bool:
-    """False if no text has any of these bytes, or runs of bytes."""
+def holds_any(texts: pa.Array, characters: bytes) -> bool:
+    """False if no text has any of these bytes."""
     bounds, data = layout(texts)
-    return any(map(data[bounds[0] : bounds[-1]].tobytes().__contains__, parts))
+    return any(map(data[bounds[0] : bounds[-1]].tobytes().__contains__, characters))
+
+
+def may_open_with_a_number(texts: pa.Array) -> bool:
+    """False if all open with a byte that comes after the digits and signs, as letters do."""
+    bounds, data = layout(texts)
+    return bool(len(data) and data.take(bounds[:-1], mode="clip").min() <= ord("9"))
 
 
 def is_tidy(texts: pa.Array) -> bool:
