@@ -83,7 +83,7 @@ def test_a_service_link_is_no_port(monkeypatch):
     monkeypatch.setenv("FOLDWISE_PORT_9000_TCP_PORT", "9000")
     monkeypatch.setenv("FOLDWISE_SERVICE_HOST", "10.96.0.7")
     assert (Settings.load({}).host, Settings.load({}).port) == ("127.0.0.1", 8000)
-    with Server() as server:
+    with Server(memory_bytes="1GB") as server:
         assert server.call("GET", "/readyz")[0] == 200
 
 

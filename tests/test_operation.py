@@ -5,6 +5,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import httpx
 import psutil
@@ -16,10 +17,12 @@ from conftest import connect, problem
 from foldwise import media
 from serving import ENDLESS, LARGE, NO_SEARCH_LIMIT, cpu_is_idle, gauge, sent, until
 
+Lean = partial(Server, memory_bytes="1GB")  # with no engine in its front process, it starts sooner
+
 
 @pytest.fixture(scope="module")
 def narrow():
-    with Server(cores=1, queue_size=1, stall_seconds=0.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
+    with Lean(cores=1, queue_size=1, stall_seconds=0.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
         yield server, client
 
 
@@ -68,14 +71,14 @@ def test_a_lost_worker_is_replaced(narrow):
 
 
 def test_work_stops_at_its_deadline():
-    with Server(deadline_seconds=1.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
+    with Lean(deadline_seconds=1.5, **NO_SEARCH_LIMIT) as server, connect(server) as client:
         assert problem(client.post("/folds", content=ENDLESS), 503)["code"] == "deadline_exceeded"
         until(lambda: cpu_is_idle(server))
 
 
 def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
     body = json.dumps(LARGE).encode()
-    with Server(drain_seconds=1) as server, sent(server, body[:-1], len(body)) as connection:
+    with Lean(drain_seconds=1) as server, sent(server, body[:-1], len(body)) as connection:
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.terminate()
         until(lambda: server.call("GET", "/readyz")[0] == 503)
@@ -90,7 +93,7 @@ def test_sigterm_turns_readiness_off_and_finishes_what_is_in_flight():
 
 def test_the_grace_period_is_kept():
     with (
-        Server(grace_seconds=1, drain_seconds=0, **NO_SEARCH_LIMIT) as server,
+        Lean(grace_seconds=1, drain_seconds=0, **NO_SEARCH_LIMIT) as server,
         connect(server) as client,
         sent(server, ENDLESS) as connection,
     ):
@@ -101,7 +104,7 @@ def test_the_grace_period_is_kept():
 
 
 def test_the_token_guards_calls_and_metrics_but_not_probes():
-    with Server(token="s3cret") as server, connect(server) as client:
+    with Lean(token="s3cret") as server, connect(server) as client:
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": b"Bearer \xe9"}):
             refused = client.post("/folds", json=LARGE, headers=headers)
             assert problem(refused, 401) and refused.headers["www-authenticate"] == "Bearer"
@@ -138,7 +141,7 @@ def test_it_listens_on_loopback_alone(server):
 
 
 def test_slow_readers_and_open_uploads_do_not_shut_others_out():
-    with Server(memory_bytes="1GB", queue_seconds=10) as server, connect(server) as client:
+    with Lean(queue_seconds=10) as server, connect(server) as client:
         chunked = socket.create_connection(("127.0.0.1", server.port))
         with chunked, sent(server, json.dumps(LARGE | {"n_splits": 200}).encode()):
             chunked.sendall(
@@ -149,7 +152,7 @@ def test_slow_readers_and_open_uploads_do_not_shut_others_out():
 
 
 def test_workers_end_with_a_killed_front_process():
-    with Server(**NO_SEARCH_LIMIT) as server, connect(server) as client, sent(server, ENDLESS):
+    with Lean(**NO_SEARCH_LIMIT) as server, connect(server) as client, sent(server, ENDLESS):
         until(lambda: gauge(client, "running"))
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.kill()
