@@ -182,7 +182,7 @@ def measure(server, client, folder, n_rows):
 def main():
     warnings.simplefilter("ignore", foldwise.FoldwiseWarning)  # the shapes are awkward on purpose
     sizes = list(map(int, sys.argv[1:])) or [1_000, 1_000_000, 10_000_000]
-    roomy = {"max_body_bytes": "2GiB", "max_row_numbers": 10**9}
+    roomy = {"max_body_bytes": "2GiB", "max_row_numbers": 10**9, "max_duplicate_work": 10**13}
     with Server(**roomy) as server, foldwise.Client(server.url) as client, tempfile.TemporaryDirectory() as folder:
         results = [measure(server, client, Path(folder), n_rows) for n_rows in sizes]
     if len(sizes) > 1:

@@ -59,7 +59,9 @@ class _Fit(NamedTuple):
 def find_header(data: bytes, wanted: list[str], has_header: bool | None) -> Header:
     lines = list(islice(io.StringIO(data[:_MOST_BYTES].decode(errors="ignore"), newline=""), _MOST_LINES))
     needed = {loosely(name) for name in wanted}
-    readings = {separator: _records(lines, separator) for separator in _SEPARATORS}
+    text = "".join(lines)
+    alike = [separator for separator in _SEPARATORS if separator not in text][1:]  # all that are absent read the same
+    readings = {separator: _records(lines, separator) for separator in _SEPARATORS if separator not in alike}
     places = [(separator, at) for separator, records in readings.items() for at in range(len(records))]
     if not places:
         detail = "The CSV body has no header line. Start it with the names of its columns."

@@ -44,12 +44,12 @@ class TinyJobs:
 
     def answer(self, job: Job, pieces: list[bytes | memoryview]) -> Head | None:
         """None if the job is for a worker."""
-        began = time.monotonic()
-        if began < self._resting_until or not _may_be_tiny(job) or not _is_plain(body := b"".join(pieces)):
+        if time.monotonic() < self._resting_until or not _may_be_tiny(job) or not _is_plain(body := b"".join(pieces)):
             return None
+        began = time.thread_time()  # a job that waits for a core is not heavy
         head, _ = respond(msgspec.structs.replace(job, limits=self._limits), [body], self._memory)
-        if (seconds := time.monotonic() - began) > _SLOW_SECONDS:
-            self._resting_until = began + _REST * seconds
+        if (seconds := time.thread_time() - began) > _SLOW_SECONDS:
+            self._resting_until = time.monotonic() + _REST * seconds
         return None if head.status == 413 or head.whole is None else head
 
 
