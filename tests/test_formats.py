@@ -398,3 +398,9 @@ def test_a_damaged_long_request_is_read_as_a_strict_parser_reads_it(seed):
         assert columns | request.options == expected
         n_valid += 1
     assert n_valid > 200
+
+
+@pytest.mark.parametrize("n_splits", [10, 11])
+def test_a_long_column_of_folds_is_the_one_made_in_process(api, n_splits):
+    fields = {"n_rows": 150_000, "strategy": "kfold", "n_splits": n_splits, "output": "folds"}
+    assert api.folds(**fields)["folds"] == foldwise.split(**fields).folds.tolist()

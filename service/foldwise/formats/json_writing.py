@@ -1,13 +1,15 @@
 """An answer as JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 from pydantic_core import to_json
 
 from foldwise.answer import Answer, SplitsMade
+from foldwise.arrays import Numbers
 from foldwise.formats import records
 from foldwise.formats.codec import Outline, Pieces
 from foldwise.listing import fold_column, fold_values, group_lists
@@ -35,7 +37,7 @@ def write(answer: Answer) -> Outline:
     if answer.output in ("splits", "folds"):
         yield b',"folds":'
         column = fold_column(answer.plan)
-        yield from [b"null"] if column is None else _write_array(_batches(column))
+        yield from [b"null"] if column is None else _write_folds(column)
     if answer.output == "table":
         yield b',"table":['
         for number, block in enumerate(records.write_records(answer, b",")):
@@ -66,17 +68,16 @@ def _write_splits(splits: Iterable[Split]) -> Outline:
     yield b"]"
 
 
-def _batches(column: pa.Array) -> Iterator[Any]:
+def _write_folds(column: pa.Array) -> Pieces:
     for start in range(0, len(column), _BATCH):
-        batch = column.slice(start, _BATCH)
-        values = fold_values(batch)
-        yield values.tolist() if values.dtype == object else values
-
-
-def _write_array(batches: Iterable[Any]) -> Pieces:
-    separator = b"["
-    for batch in filter(len, batches):
-        yield separator
-        yield memoryview(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
-        separator = b","
+        yield b"," if start else b"["
+        yield _between_brackets(fold_values(column.slice(start, _BATCH)))
     yield b"]"
+
+
+def _between_brackets(values: Numbers) -> memoryview:
+    if values.dtype == object:
+        return memoryview(orjson.dumps(values.tolist()))[1:-1]
+    if len(values) == _BATCH and values.min() >= 0 and values.max() < 10:  # the usual folds, ten times as fast
+        return (values.astype(np.uint16) + np.frombuffer(b"0,", np.uint16)).view(np.uint8).data[:-1]
+    return memoryview(orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
