@@ -148,6 +148,7 @@ from foldwise.server import jobs, memory, protocol, warm
 from numba.core import event
 
 warm.for_tiny_jobs()
+loaded = set(sys.modules)
 draw, heap, n_answered = random.Random(0), memory.Memory(1 << 26, has_ceiling=False), 0
 kinds = [int, str, float, "é{}".format, lambda value: [value % 3], "2024-01-{:02}".format, lambda value: value / 7]
 with event.install_recorder("numba:compiler_lock") as recorder:
@@ -159,7 +160,7 @@ with event.install_recorder("numba:compiler_lock") as recorder:
         body = json.dumps(fields).encode()
         job = protocol.Job("folds", Format(JSON), JSON, b"", len(body), Limits(), 1)
         n_answered += jobs.respond(job, [body], heap)[0].status == 200
-print(n_answered > 150, len(recorder.buffer), "scipy.sparse" in sys.modules)
+print(n_answered > 150, len(recorder.buffer), any(name.startswith("scipy") for name in sys.modules.keys() - loaded))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "0", "False"]
 
