@@ -65,7 +65,7 @@ def sum_by(codes: Ints, amounts: Numbers, bound: int) -> Numbers:
 
 
 def mean_and_std(values: Floats) -> tuple[float, float]:
-    """NumPy's own figures, in a third of its time for a few values."""
+    """NumPy's own figures, without its overhead on a few values."""
     mean = float(values.sum()) / len(values)
     return mean, math.sqrt(float(np.square(values - mean).sum()) / len(values))
 

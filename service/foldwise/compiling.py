@@ -1,7 +1,7 @@
 """Compiling a loop with numba, which is slow to load: import a module of kernels only where it is used.
 
 A kernel calls no kernel of another file, because numba's cache would not notice a change there. It checks no bounds.
-It allocates nothing either, which halves the time to compile it: its caller passes the arrays to fill.
+It allocates nothing either, which shortens the time to compile it: its caller passes the arrays to fill.
 """
 
 from collections.abc import Callable

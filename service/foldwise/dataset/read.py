@@ -130,10 +130,10 @@ def read_dataset(request: Request, options: DatasetOptions, limits: Limits) -> D
         plain, wider = arrange(ids, joins, options, order)
     else:
         sets = duplicate_sets(links, twins, n_rows)
-        are_equal = twins is not None and twins.is_exact and links is None  # one row then speaks for its set
-        listed = np.sort(sets.first_rows) if are_equal else np.arange(n_rows)
-        in_order = sets.ordered_by(by_values(vectors, listed)) if vectors else sets
-        plain, wider = Arrangement(groupings=(in_order,), linked=True), None
+        if vectors:
+            are_equal = twins is not None and twins.is_exact and links is None  # one row then speaks for its set
+            sets = sets.ordered_by(by_values(vectors, np.sort(sets.first_rows) if are_equal else np.arange(n_rows)))
+        plain, wider = Arrangement(groupings=(sets,), linked=True), None
     return Dataset(
         n_rows,
         options,

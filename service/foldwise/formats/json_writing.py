@@ -78,6 +78,6 @@ def _write_folds(column: pa.Array) -> Pieces:
 def _between_brackets(values: Numbers) -> memoryview:
     if values.dtype == object:
         return memoryview(orjson.dumps(values.tolist()))[1:-1]
-    if len(values) == _BATCH and values.min() >= 0 and values.max() < 10:  # the usual folds, ten times as fast
+    if len(values) == _BATCH and values.min() >= 0 and values.max() < 10:  # one digit each needs no formatting
         return (values.astype(np.uint16) + np.frombuffer(b"0,", np.uint16)).view(np.uint8).data[:-1]
     return memoryview(orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]

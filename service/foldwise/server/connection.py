@@ -23,6 +23,11 @@ class _TooFarAheadError(Exception):
     pass
 
 
+def _disconnect(cycle: RequestResponseCycle) -> None:
+    cycle.disconnected = True
+    cycle.message_event.set()
+
+
 class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -33,8 +38,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         for cycle in self._unanswered:
-            cycle.disconnected = True
-            cycle.message_event.set()
+            _disconnect(cycle)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -95,8 +99,7 @@ class Connection(HttpToolsProtocol):
         self._last_words = last_words
         if self._unanswered and (broken := self._unanswered[-1]).more_body:
             self._unanswered.pop()
-            broken.disconnected = True
-            broken.message_event.set()
+            _disconnect(broken)
             if self.pipeline:
                 self.pipeline.popleft()
             elif broken.response_started:  # it was refused before its body was read

@@ -11,13 +11,13 @@ from foldwise.errors import FoldwiseError
 from foldwise.server.problems import problem
 from foldwise.server.refusals import with_status
 
-LONGEST_URL = 64 * 1024
+_LONGEST_URL = 64 * 1024
 _QUIET_SECONDS = 2  # a refused sender that pauses for this long has stopped
 
 
 def url_too_long() -> FoldwiseError:
     detail = (
-        f"The URL is longer than {LONGEST_URL:,} bytes. Send long options, such as `pinned`, in a JSON body, "
+        f"The URL is longer than {_LONGEST_URL:,} bytes. Send long options, such as `pinned`, in a JSON body, "
         "or in the metadata of an Arrow or Parquet table."
     )
     return with_status(414, "url_too_long", detail)
@@ -28,7 +28,7 @@ class UrlLimit:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        too_long = len(scope.get("raw_path", b"")) + len(scope.get("query_string", b"")) > LONGEST_URL
+        too_long = len(scope.get("raw_path", b"")) + len(scope.get("query_string", b"")) > _LONGEST_URL
         await (problem(scope, url_too_long()) if too_long else self.app)(scope, receive, send)
 
 

@@ -1,4 +1,4 @@
-"""Jobs whose cost is known to be tiny, which the front process does itself: the hop to a worker would take as long."""
+"""Jobs whose cost is known to be tiny, which the front process does itself: a worker would add a third to that."""
 
 import time
 from dataclasses import replace

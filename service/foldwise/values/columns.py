@@ -53,7 +53,7 @@ def from_values(values: Sequence[Any]) -> pa.Array:
 
 
 def from_integers(numbers: Numbers) -> pa.Array:
-    """`pa.array` without its search for pandas' types, which takes as long as a thousand rows do."""
+    """`pa.array` without its search for pandas' types, which a small call would notice."""
     data = pa.py_buffer(np.ascontiguousarray(numbers))
     return pa.Array.from_buffers(_arrow_type(numbers.dtype), len(numbers), [None, data])
 
@@ -61,7 +61,8 @@ def from_integers(numbers: Numbers) -> pa.Array:
 def to_values(column: pa.Array) -> list[Any]:
     """The values as JSON can hold them."""
     if pa.types.is_integer(column.type) and not column.null_count:
-        return list(column.to_numpy().tolist())
+        integers: list[Any] = column.to_numpy().tolist()
+        return integers
     if column.type == MIXED:
         values = [None if text is None else _from_json(text) for text in column.storage.to_pylist()]
     elif is_number(column) or is_text(column) or pa.types.is_boolean(column.type):

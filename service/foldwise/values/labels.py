@@ -50,9 +50,7 @@ class Classes:
         """A value per row that is equal where the rows' classes are."""
         if self.entries.rows is None:
             return self.entries.codes
-        sums = np.zeros(self.n_rows, np.uint64)
-        np.add.at(sums, self.entries.rows, random_words(self.entries.count).take(self.entries.codes))
-        return sums
+        return sum_by(self.entries.rows, random_words(self.entries.count).take(self.entries.codes), self.n_rows)
 
     def take(self, rows: Ints, weights: Floats | None) -> "Classes":
         kept, owners = rows, None
